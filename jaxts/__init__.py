@@ -1,0 +1,7 @@
+"""Time-series clustering on GPU, TPU and CPU."""
+
+import lazy_loader
+
+# The public names are listed in __init__.pyi. Each loads on first use, so that `jaxts.core`
+# does not wait for scikit-learn and pandas.
+__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)

@@ -1,0 +1,33 @@
+"""Block sizes and loop orders for each backend. They change speed and memory, never results."""
+
+from typing import NamedTuple
+
+import jax
+
+
+class Layout(NamedTuple):
+    """How kernels cut up their work."""
+
+    block_elements: int
+    """Scratch values that one block may hold: a CPU wants its cache, a GPU few launches."""
+
+    cheap_loops: bool
+    """Whether a loop step is nearly free. On an accelerator each one costs a launch."""
+
+
+CPU = Layout(block_elements=2**18, cheap_loops=True)
+ACCELERATOR = Layout(block_elements=2**27, cheap_loops=False)
+
+# `with use_layout(ACCELERATOR):` traces another backend's code. It is part of jit's cache key.
+use_layout = jax.make_user_context(None)
+
+
+def current_layout() -> Layout:
+    """The layout for the default backend, unless `use_layout` overrides it."""
+    return use_layout.value or (CPU if jax.default_backend() == "cpu" else ACCELERATOR)
+
+
+def block_rows(row_elements: int) -> int:
+    """Rows in a block, a power of two, when each row needs `row_elements` scratch values."""
+    rows = max(current_layout().block_elements // max(row_elements, 1), 1)
+    return 1 << (rows.bit_length() - 1)

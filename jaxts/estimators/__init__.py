@@ -1,0 +1,1 @@
+"""scikit-learn estimators: they validate, call `jaxts.fitting` and show NumPy results."""

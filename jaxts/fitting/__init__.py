@@ -1,0 +1,1 @@
+"""Host loops around the kernels: padding, blocks, progress and placement on the device."""

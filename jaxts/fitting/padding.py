@@ -1,0 +1,37 @@
+"""Pad to a few sizes, so that input of a slightly different size does not compile again."""
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+
+HostOrDevice = np.ndarray | jax.Array
+
+
+def padded_size(size: int, smallest: int = 64) -> int:
+    """The next size above `size` on a ladder with 4 to 8 rungs per doubling.
+
+    Sizes that users choose, such as 1,000 or 1,024, leave room to grow.
+    """
+    rungs = 4 if size < 2048 else 8
+    step = max((1 << size.bit_length()) // (2 * rungs), smallest)
+    return (size // step + 1) * step
+
+
+def pad_rows(rows: HostOrDevice, size: int, fill: float = 0) -> jax.Array:
+    """`rows` on the device, extended to `size` rows. Host arrays pad without a compilation."""
+    widths = [(0, size - len(rows))] + [(0, 0)] * (rows.ndim - 1)
+    if len(rows) < size:
+        library = jnp if isinstance(rows, jax.Array) else np
+        rows = library.pad(rows, widths, constant_values=fill)
+    return jax.device_put(rows)
+
+
+def row_mask(n_rows: int, size: int) -> jax.Array:
+    """True for the real rows of an array padded to `size`."""
+    return jax.device_put(np.arange(size) < n_rows)
+
+
+def working_dtype(values: HostOrDevice) -> np.dtype:
+    """Float32, or float64 where `jax_enable_x64` is on and the input is not a narrower float."""
+    narrow = jnp.issubdtype(values.dtype, jnp.floating) and values.dtype.itemsize <= 4
+    return np.dtype(jax.dtypes.canonicalize_dtype(np.float32 if narrow else np.float64))

@@ -1,0 +1,40 @@
+import os
+from pathlib import Path
+
+import jax
+import numpy as np
+import pytest
+from hypothesis import settings
+
+from jaxts.core.layout import ACCELERATOR, CPU, use_layout
+
+settings.register_profile("quick", max_examples=20, deadline=None, derandomize=True, database=None)
+settings.load_profile("quick")
+jax.config.update("jax_numpy_rank_promotion", "raise")
+
+
+@pytest.fixture
+def rng():
+    return np.random.default_rng(0)
+
+
+@pytest.fixture
+def x64():
+    with jax.enable_x64():
+        yield
+
+
+@pytest.fixture(params=[CPU, ACCELERATOR], ids=["cpu-layout", "accelerator-layout"])
+def layout(request):
+    """Run a test with each backend's loop orders, whatever the hardware."""
+    with use_layout(request.param):
+        yield request.param
+
+
+@pytest.fixture(scope="session")
+def data_folder():
+    """Real data sets, which are not part of the repository (see docs/development.md)."""
+    folder = os.environ.get("JAXTS_DATA")
+    if not folder:
+        pytest.skip("JAXTS_DATA is not set")
+    return Path(folder)
