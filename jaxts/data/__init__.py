@@ -1,0 +1,1 @@
+"""Users' input, in memory or in files, brought to one canonical form."""

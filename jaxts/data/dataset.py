@@ -1,0 +1,78 @@
+"""Series together with their ids, labels and times: what the readers return."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Dataset:
+    """A collection of series. Every estimator accepts one in place of an array."""
+
+    values: np.ndarray | list[np.ndarray]
+    """An array (series, time) or (series, time, channel), or a list if the lengths differ."""
+
+    ids: np.ndarray
+    """One id per series: the source's own, or else the positions 0, 1, 2, ..."""
+
+    labels: np.ndarray | None = None
+    """The known class of each series. Clustering never looks at it."""
+
+    times: np.ndarray | list[np.ndarray] | None = None
+    """The rising times of the steps: one array for all series, or a list with one for each."""
+
+    channels: tuple[str, ...] = ()
+    """The names of the channels, where the source gives them."""
+
+    layout: str = ""
+    """How the source was understood, in words."""
+
+    def __len__(self) -> int:
+        return len(self.values)
+
+    def __array__(self, dtype: Any = None, copy: bool | None = None) -> np.ndarray:
+        values = pad_series(self.values) if isinstance(self.values, list) else self.values
+        return np.array(values, dtype=dtype, copy=copy)
+
+    def __repr__(self) -> str:
+        return f"<Dataset: {self.describe()}>"
+
+    def describe(self) -> str:
+        """How many series there are, how long, and with how many channels and classes."""
+        distinct = self.values if isinstance(self.values, list) else self.values[:1]
+        shortest, longest = min(map(len, distinct)), max(map(len, distinct))
+        steps = f"{longest:,}" if shortest == longest else f"{shortest:,} to {longest:,}"
+        parts = [f"{len(self):,} series of {steps} steps"]
+        if distinct[0].ndim == 2:
+            parts.append(f"{distinct[0].shape[1]} channels")
+        if self.labels is not None:
+            parts.append(f"{pd.Series(self.labels).nunique():,} distinct labels")
+        return ", ".join(parts)
+
+    def by_id(self, result: Any, name: str = "cluster") -> pd.Series | pd.DataFrame:
+        """A result with one entry or row per series, indexed by the ids."""
+        return by_id(result, self.ids, name)
+
+
+def by_id(result: Any, ids: np.ndarray | None, name: str = "cluster") -> pd.Series | pd.DataFrame:
+    """`result` indexed by `ids`, or by position if there are none."""
+    result = np.asarray(result)
+    index = pd.Index(range(len(result)) if ids is None else ids, name="id")
+    return pd.Series(result, index, name=name) if result.ndim == 1 else pd.DataFrame(result, index)
+
+
+def pad_series(series: Sequence[np.ndarray]) -> np.ndarray:
+    """One array of all the series, each filled up with NaN to the longest."""
+    shape = (len(series), max(map(len, series)), *series[0].shape[1:])
+    padded = np.full(shape, np.nan, np.result_type(series[0].dtype, np.float32))
+    for row, values in zip(padded, series, strict=True):
+        row[: len(values)] = values
+    return padded
+
+
+def stack_series(series: list[np.ndarray]) -> np.ndarray | list[np.ndarray]:
+    """The form that `Dataset.values` takes: one array if the shapes agree, else the list."""
+    return np.array(series) if len({values.shape for values in series}) == 1 else series
