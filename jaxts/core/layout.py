@@ -14,9 +14,35 @@ class Layout(NamedTuple):
     cheap_loops: bool
     """Whether a loop step is nearly free. On an accelerator each one costs a launch."""
 
+    transfer_elements: int
+    """Input values in one call to the device, when the host streams a large input through it."""
 
-CPU = Layout(block_elements=2**18, cheap_loops=True)
-ACCELERATOR = Layout(block_elements=2**27, cheap_loops=False)
+    chord_window: int
+    """Time steps that the search for feature points sums at once."""
+
+    tile_series: int
+    """Series along each side of a tile of the similarity matrix."""
+
+    tile_points: int
+    """Feature points per series that a tile of the similarity matrix sums at once."""
+
+
+CPU = Layout(
+    block_elements=2**18,
+    cheap_loops=True,
+    transfer_elements=2**22,
+    chord_window=16,
+    tile_series=1024,
+    tile_points=8,
+)
+ACCELERATOR = Layout(
+    block_elements=2**27,
+    cheap_loops=False,
+    transfer_elements=2**26,
+    chord_window=2048,
+    tile_series=4096,
+    tile_points=32,
+)
 
 # `with use_layout(ACCELERATOR):` traces another backend's code. It is part of jit's cache key.
 use_layout = jax.make_user_context(None)
