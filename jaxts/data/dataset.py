@@ -52,6 +52,13 @@ class Dataset:
             parts.append(f"{pd.Series(self.labels).nunique():,} distinct labels")
         return ", ".join(parts)
 
+    def each_times(self) -> list[np.ndarray]:
+        """The times of each series' steps, or 0, 1, 2, ... if there are none."""
+        if isinstance(self.times, list):
+            return self.times
+        shared = np.arange(max(map(len, self.values))) if self.times is None else self.times
+        return [shared[: len(values)] for values in self.values]
+
     def by_id(self, result: Any, name: str = "cluster") -> pd.Series | pd.DataFrame:
         """A result with one entry or row per series, indexed by the ids."""
         return by_id(result, self.ids, name)

@@ -1,0 +1,137 @@
+"""Which way round a table is. Where it can be read in two ways, the error names the option."""
+
+from collections.abc import Callable, Hashable
+from typing import NoReturn
+
+import numpy as np
+import pandas as pd
+
+from jaxts.data import names
+from jaxts.data.cells import Kind, kind_of
+from jaxts.data.options import Layout
+from jaxts.data.roles import Roles
+from jaxts.data.table import Table
+
+_CHOICES = {
+    "rows": "layout='rows' if each row is a series",
+    "columns": "layout='columns' if each column is one",
+    "long": "layout='long', id=COLUMN and time=COLUMN if each row is one step of a series",
+}
+
+
+def choose_layout(roles: Roles) -> Layout:
+    """Series in rows, series in columns, or a long table with a row for each step."""
+    table, values = roles.table, roles.values()
+    if table.options.layout:
+        return table.options.layout
+    has_steps = len(values) > 2 and _most_names(names.names_a_step, table, values)
+    if table.steps_in_columns or (has_steps and (roles.id or roles.named_ids or not roles.time)):
+        return "rows"
+    if has_steps:
+        if _most_names(lambda name: kind_of(name) is Kind.TIME, table, values):
+            return "rows"
+        _ask("Both the rows and the columns look like times.", "rows", "columns")
+    return _layout_with_times(roles) if roles.time else _layout_without_times(roles)
+
+
+def series_key(roles: Roles) -> list[int]:
+    """The columns that tell the series of a long table apart; [] if none could."""
+    table = roles.table
+    named = [column for column in roles.named_ids if _repeats(table, [column])]
+    texts = [column for column in roles.of_kind(Kind.TEXT) if 1 < table.count(column) < len(table)]
+    candidates = named + texts or _numbered_keys(roles)
+    if len(candidates) > 1 and roles.time:
+        for key in [*([column] for column in candidates), named, candidates]:
+            if key and not _repeats(table, key + roles.time):
+                return key
+    return candidates[:1]
+
+
+def _layout_with_times(roles: Roles) -> Layout:
+    table = roles.table
+    if roles.id:
+        return "long" if _repeats(table, roles.id) else "rows"
+    if roles.id is None and (key := series_key(roles)):
+        one_value = len(set(roles.values()) - set(key)) == 1
+        if key[0] not in roles.named_ids and not one_value and not _times_are_shared(roles):
+            raise ValueError(
+                f"The {table.describe(key)} could say which series a row belongs to. Pass "
+                f"id={table.reference(key[0])} if it does, or layout='columns' if each column is "
+                "a series."
+            )
+        roles.id = roles.take(key)
+        return "long"
+    if roles.id is None and roles.named_ids:
+        _ask("Each row has both an id and a time of its own.", "rows", "columns")
+    return "columns"
+
+
+def _layout_without_times(roles: Roles) -> Layout:
+    table, values = roles.table, roles.values()
+    ids = roles.id or roles.named_ids
+    key = ids or roles.of_kind(Kind.TEXT)[:1]
+    plain = table.names is None or _most_names(names.names_a_feature, table, values)
+    if key and _repeats(table, key):
+        if len(values) == 1:
+            return "long"
+        if (ids and not plain) or _has_step_column(table, key, values):
+            _ask(f"The {table.describe(key)} repeats, but none holds times.", "rows", "long")
+    if key or roles.label or not table.from_text:
+        return "rows"
+    if len(values) == 1:
+        return "columns"
+    if not plain:
+        _ask("No column holds ids or times.", "rows", "columns")
+    if table.names is None and len(table) >= max(len(values), 10):
+        if (np.diff(table.numbers(values[:1]), axis=0) > 0).all():
+            _ask("Column 0 rises, as ids and times both do.", "rows", "columns")
+        if table.count(values[0]) < len(table) / 2 and _has_step_column(
+            table, values[:1], values[1:2]
+        ):
+            _ask("Columns 0 and 1 look like ids and times.", "rows", "long")
+    return "rows"
+
+
+def _numbered_keys(roles: Roles) -> list[int]:
+    """Columns of recurring whole numbers, if something else also hints at a long table."""
+    table, value = roles.table, roles.value or roles.named(names.VALUE)
+    hinted = bool(value and len(value) == 1 and roles.value is None) or _times_are_shared(roles)
+    return [
+        column
+        for column in roles.of_kind(Kind.NUMBER)[:5]
+        if (hinted or column < min(roles.time or [0]))
+        and column not in value
+        and 1 < table.count(column) <= len(table) / 2
+        and table.is_whole(column)
+    ]
+
+
+def _times_are_shared(roles: Roles) -> bool:
+    """Whether times recur throughout, and not just by a slip or when the clocks go back."""
+    return bool(roles.time) and _recurs(roles.times())
+
+
+def _has_step_column(table: Table, key: list[int], columns: list[int]) -> bool:
+    """Whether one of the first `columns` numbers the rows of each `key`, as a time would."""
+    return any(
+        table.count(column) <= len(table) / 2 and not _repeats(table, [*key, column])
+        for column in columns[:2]
+    )
+
+
+def _recurs(times: np.ndarray) -> bool:
+    return not (times[1:] > times[:-1]).all() and len(pd.unique(times)) <= 0.75 * len(times)
+
+
+def _repeats(table: Table, columns: list[int]) -> bool:
+    """Whether two rows agree in these columns. The first rows usually show it."""
+    return any(table.cells.iloc[:rows, columns].duplicated().any() for rows in (10_000, None))
+
+
+def _most_names(test: Callable[[Hashable], bool], table: Table, columns: list[int]) -> bool:
+    sample = [table.name(column) for column in columns[:: max(len(columns) // 20, 1)]]
+    return 3 * sum(map(test, sample)) >= 2 * len(sample)
+
+
+def _ask(reason: str, *layouts: Layout) -> NoReturn:
+    raise ValueError(f"{reason} Pass {', or '.join(_CHOICES[layout] for layout in layouts)}.")

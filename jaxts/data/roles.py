@@ -1,0 +1,108 @@
+"""What each column of a table is for, as far as the options and the header say."""
+
+from dataclasses import dataclass, field
+from re import Pattern
+
+import numpy as np
+import pandas as pd
+
+from jaxts.data import names
+from jaxts.data.cells import Kind
+from jaxts.data.table import Table
+from jaxts.data.times import is_clock, join_times
+
+
+@dataclass
+class Roles:
+    """Columns by role. None is an open question; [] says that there is no such column."""
+
+    table: Table
+    id: list[int] | None
+    time: list[int] | None
+    label: list[int] | None
+    value: list[int] | None
+    ignore: list[int] | None
+
+    free: dict[int, Kind] = field(default_factory=dict)
+    """The columns that no option and no rule has claimed."""
+
+    named_ids: list[int] = field(default_factory=list)
+    """Columns with names like `store_id`. They are never values, whether or not they give ids."""
+
+    row_numbers: list[int] = field(default_factory=list)
+    """The nameless first column that pandas and R write."""
+
+    @classmethod
+    def find(cls, table: Table) -> "Roles":
+        given = {
+            role: table.find(role, getattr(table.options, role))
+            for role in ("id", "time", "label", "value", "ignore")
+        }
+        claimed = pd.Index([column for columns in given.values() for column in columns or []])
+        if claimed.has_duplicates:
+            twice = table.describe(list(claimed[claimed.duplicated()]))
+            raise ValueError(f"The options name {twice} twice. Give each column one role.")
+        free = {column: table.kind(column) for column in table.columns if column not in claimed}
+        roles = cls(table, **given, free=free)
+        roles._read_the_header()
+        return roles
+
+    def _read_the_header(self) -> None:
+        table = self.table
+        self.named_ids = self.take(self.named(names.ID))
+        self._find_time()
+        unnamed = table.names is not None and names.is_named(table.name(0), names.ROW_NUMBER)
+        if unnamed and self.free.get(0) is Kind.NUMBER:
+            self.row_numbers = self.take([0])
+        labels = self.named(names.LABEL)
+        # In some long tables "target" is the measured value.
+        if self.label is None and labels and set(self.values()) - set(labels):
+            self.label = self.take(labels)[:1]
+
+    def _find_time(self) -> None:
+        table = self.table
+        dated = self.take(self.of_kind(Kind.TIME))
+        calendar = self.take(self.named(names.CALENDAR))
+        stamps = self.take(self.named(names.TIME))
+        if self.time is not None:
+            return
+        clocks = [column for column in dated if is_clock(table.sample(column))]
+        dates = [column for column in dated if column not in clocks]
+        hours = [column for column in calendar if names.is_named(table.name(column), names.HOUR)]
+        if dates:
+            stamped = [column for column in dates if names.is_named(table.name(column), names.TIME)]
+            self.time = (stamped or dates)[:1] + (clocks or hours)[:1]
+        else:
+            self.time = (stamps[:1] or calendar) + clocks[:1]
+            self.time = self.time or self.take(self.named(names.MAYBE_TIME)[:1])
+
+    def take(self, columns: list[int]) -> list[int]:
+        """Claim `columns`, so that they are not values."""
+        for column in columns:
+            self.free.pop(column, None)
+        return columns
+
+    def named(self, pattern: Pattern) -> list[int]:
+        """The free columns with such a name."""
+        return [column for column in self.table.named(pattern) if column in self.free]
+
+    def of_kind(self, wanted: Kind) -> list[int]:
+        return [column for column, kind in self.free.items() if kind is wanted]
+
+    def values(self) -> list[int]:
+        """The columns of values: those that the option names, or else all free numbers."""
+        return self.of_kind(Kind.NUMBER) if self.value is None else self.value
+
+    def times(self) -> np.ndarray:
+        """Each row's time. A date and a clock time, or a year and a month, make one."""
+        table = self.table
+        return join_times({str(table.name(at) or at): table.times(at) for at in self.time or []})
+
+    def summary(self, values: list[int]) -> list[str]:
+        """The roles in words, with every column that has none."""
+        used = {"ids": self.id, "times": self.time, "labels": self.label}
+        parts = [f"{role} from {self.table.describe(at)}" for role, at in used.items() if at]
+        known = {*values, *(self.ignore or []), *(at for ats in used.values() for at in ats or [])}
+        if self.value is None and (rest := [at for at in self.table.columns if at not in known]):
+            parts.append(f"left out {self.table.describe(rest)}")
+        return parts + self.table.notes

@@ -1,0 +1,107 @@
+"""Tables with a series in each row: their ids, their labels and the order of their steps."""
+
+import numpy as np
+import pandas as pd
+
+from jaxts.data.cells import Kind, kind_of, parse_number
+from jaxts.data.dataset import Dataset
+from jaxts.data.roles import Roles
+from jaxts.data.table import Table, whole_if_possible
+from jaxts.data.times import numbers_as_times, parse_times, step_numbers
+
+
+def from_rows(roles: Roles) -> Dataset:
+    """The series of a table that has one in each row."""
+    table = roles.table
+    _claim_text_columns(roles)
+    if roles.value is None:
+        _claim_odd_names(roles)
+        if table.from_text:
+            _claim_whole_edges(roles)
+    if roles.id is None:
+        roles.id = roles.row_numbers
+    columns, times = _in_order(table, roles.values())
+    if roles.id:
+        codes, distinct = table.keys(roles.id)
+        ids = distinct[codes]
+    else:
+        ids = np.arange(len(table)) if table.row_ids is None else table.row_ids
+    return Dataset(
+        table.numbers(columns),
+        ids,
+        labels=table.labels(roles.label[0]) if roles.label else None,
+        times=times,
+        layout="; ".join(["one series in each row", *roles.summary(columns)]),
+    )
+
+
+def _claim_text_columns(roles: Roles) -> None:
+    """Ids are what tells the rows apart; labels are text that recurs."""
+    table, time, roles.time = roles.table, roles.time or [], []
+    texts = roles.of_kind(Kind.TEXT)
+    if roles.id is None:
+        keys = roles.named_ids + texts + time
+        unique = [[column] for column in keys if table.count(column) == len(table)]
+        # The days of several meters: neither the meter nor the day is enough.
+        both = (roles.named_ids or texts)[:1] + time if time else roles.named_ids[:1]
+        if key := (unique[0] if unique and table.row_ids is None else both):
+            roles.id = roles.take(key)
+    recurring = [column for column in roles.of_kind(Kind.TEXT) if table.count(column) < len(table)]
+    if roles.label is None and len(recurring) == 1:
+        roles.label = roles.take(recurring)
+
+
+def _claim_odd_names(roles: Roles) -> None:
+    """Among columns named t1, t2, ..., one named `store` or `total` is no step."""
+    table, values = roles.table, roles.values()
+    odd = [at for at in values if not any(map(str.isdigit, str(table.name(at))))]
+    if not odd or 3 * len(odd) > len(values):
+        return
+    first = roles.take(odd)[0]
+    if roles.id is None and first == values[0] and table.is_whole(first):
+        roles.id = [first] if table.count(first) == len(table) else None
+
+
+def _claim_whole_edges(roles: Roles) -> None:
+    """Find the ids and labels in a table of bare numbers: outer columns unlike those between."""
+    table = roles.table
+    for edge in (0, 0, -1):
+        values = roles.values()
+        if len(values) < 3 or len(table) < 2:
+            return
+        column, inner = values[edge], values[1:-1][:: max(len(values) // 20, 1)]
+        numbered = any(map(str.isdigit, str(table.name(column))))
+        if numbered or not table.is_whole(column) or table.count(column) == 1:
+            continue
+        unique = table.count(column) == len(table)
+        role = "id" if unique and edge == 0 and roles.id is None else "label"
+        if getattr(roles, role) is not None and (role == "id" or table.options.label is not None):
+            continue
+        if 2 * sum(map(table.is_whole, inner)) <= len(inner):
+            if edge == 0 or 2 * table.count(column) <= len(table) or table.is_coded(column):
+                claimed = roles.take([column])
+                setattr(roles, role, getattr(roles, role) or claimed)
+        elif table.is_coded(column) and not any(table.is_coded(other) for other in inner):
+            if roles.label is not None:
+                continue
+            raise ValueError(
+                f"The {table.describe([column])} could hold {role}s or values. Pass "
+                f"{role}={table.reference(column)}, or id='none' and label='none' if it is data."
+            )
+
+
+def _in_order(table: Table, columns: list[int]) -> tuple[list[int], np.ndarray | None]:
+    """The columns sorted by the times or numbers in their names, and those times if they are."""
+    header = [table.name(column) for column in columns]
+    kinds = set(map(kind_of, header))
+    times = None
+    if kinds == {Kind.TIME}:
+        times = parse_times(pd.Index(header), table.options.dayfirst)
+    elif kinds == {Kind.NUMBER}:
+        numbers = [parse_number(str(name), table.options.decimal or ".") for name in header]
+        times = numbers_as_times(whole_if_possible(np.array(numbers, float)))
+    steps = step_numbers(header) if times is None else times
+    if steps is None or pd.isna(steps).any() or len(np.unique(steps)) < len(steps):
+        return columns, None
+    order = np.argsort(steps)
+    return [columns[at] for at in order], None if times is None else times[order]
