@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeAlias
 from xml.etree.ElementTree import ParseError
 from zipfile import BadZipFile
 
@@ -21,7 +21,7 @@ from jaxts.data.sheets import read_excel, read_text
 from jaxts.data.table import Table
 from jaxts.data.tables import frame_as_table, from_table
 
-Source = str | os.PathLike | pd.DataFrame
+Source: TypeAlias = str | os.PathLike | pd.DataFrame
 
 _ARRAY_READERS = {".ts": read_ts, ".arff": read_arff, ".npy": read_npy}
 _UCR_NAME = re.compile(r".*_(TRAIN|TEST)(\.tsv|\.txt)?", re.IGNORECASE)
@@ -119,20 +119,19 @@ def _has_ucr_layout(path: Path, table: Table) -> bool:
     return path.suffix.casefold() == ".tsv" and labelled and not table.is_coded(1)
 
 
-def _mark_missing(data: Dataset, options: ReadOptions) -> Dataset:
-    """`data` with NaN for the markers that are numbers, however the file spells those."""
+def without_markers(values: np.ndarray, options: ReadOptions) -> np.ndarray:
+    """`values` with NaN for the user's markers that are numbers, however the file spelled them."""
     numbers = [parse_number(marker.replace(",", "."), ".") for marker in options.markers]
     if not (markers := [number for number in numbers if number is not None]):
-        return data
+        return values
+    precision = values.dtype if values.dtype.kind == "f" else float
+    return np.where(np.isin(values, np.array(markers, precision)), np.nan, values)
 
-    def marked(values: np.ndarray) -> np.ndarray:
-        exact = values.dtype if values.dtype.kind == "f" else float
-        return np.where(np.isin(values, np.array(markers, exact)), np.nan, values)
 
-    values = data.values
-    return replace(
-        data, values=list(map(marked, values)) if isinstance(values, list) else marked(values)
-    )
+def _mark_missing(data: Dataset, options: ReadOptions) -> Dataset:
+    if isinstance(data.values, list):
+        return replace(data, values=[without_markers(values, options) for values in data.values])
+    return replace(data, values=without_markers(data.values, options))
 
 
 def _short_names(sources: list[Source]) -> list[str]:

@@ -69,10 +69,9 @@ def _is_data(kinds: list[Kind], body: list[Kind]) -> bool:
 
 
 def _is_units(kinds: list[Kind], body: list[Kind]) -> bool:
-    """Whether a row has words above the numbers, and no number or time of its own."""
-    pairs = set(zip(kinds, body, strict=False))
-    in_use = {Kind.NUMBER, Kind.TIME} & set(kinds)
-    return len(body) > 2 and (Kind.TEXT, Kind.NUMBER) in pairs and not in_use
+    """Whether a row has no number or time of its own, and so cannot be a step or a series."""
+    words = list(zip(kinds, body, strict=False)).count((Kind.TEXT, Kind.NUMBER))
+    return not {Kind.NUMBER, Kind.TIME} & set(kinds) and (words > 1 or Kind.TIME in body)
 
 
 def _first_data_row(grid: list[list[Kind]], body: list[Kind]) -> int:
@@ -142,7 +141,7 @@ def _numbers(row: list[Any]) -> np.ndarray:
 
 def _rises(numbers: np.ndarray, evenly: bool = False) -> bool:
     steps = np.diff(numbers)
-    return len(steps) >= 2 and (steps > 0).all() and (not evenly or np.allclose(steps, steps[0]))
+    return len(steps) >= 2 and all(steps > 0) and (not evenly or np.allclose(steps, steps[0]))
 
 
 def _names(rows: list[list[Any]], header: int) -> list[Hashable]:

@@ -37,12 +37,12 @@ def choose_layout(roles: Roles) -> Layout:
 def series_key(roles: Roles) -> list[int]:
     """The columns that tell the series of a long table apart; [] if none could."""
     table = roles.table
-    named = [column for column in roles.named_ids if _repeats(table, [column])]
+    named = [column for column in roles.named_ids if table.repeats([column])]
     texts = [column for column in roles.of_kind(Kind.TEXT) if 1 < table.count(column) < len(table)]
     candidates = named + texts or _numbered_keys(roles)
     if len(candidates) > 1 and roles.time:
         for key in [*([column] for column in candidates), named, candidates]:
-            if key and not _repeats(table, key + roles.time):
+            if key and not table.repeats(key + roles.time):
                 return key
     return candidates[:1]
 
@@ -50,7 +50,7 @@ def series_key(roles: Roles) -> list[int]:
 def _layout_with_times(roles: Roles) -> Layout:
     table = roles.table
     if roles.id:
-        return "long" if _repeats(table, roles.id) else "rows"
+        return "long" if table.repeats(roles.id) else "rows"
     if roles.id is None and (key := series_key(roles)):
         one_value = len(set(roles.values()) - set(key)) == 1
         if key[0] not in roles.named_ids and not one_value and not _times_are_shared(roles):
@@ -71,7 +71,7 @@ def _layout_without_times(roles: Roles) -> Layout:
     ids = roles.id or roles.named_ids
     key = ids or roles.of_kind(Kind.TEXT)[:1]
     plain = table.names is None or _most_names(names.names_a_feature, table, values)
-    if key and _repeats(table, key):
+    if key and table.repeats(key):
         if len(values) == 1:
             return "long"
         if (ids and not plain) or _has_step_column(table, key, values):
@@ -114,18 +114,13 @@ def _times_are_shared(roles: Roles) -> bool:
 def _has_step_column(table: Table, key: list[int], columns: list[int]) -> bool:
     """Whether one of the first `columns` numbers the rows of each `key`, as a time would."""
     return any(
-        table.count(column) <= len(table) / 2 and not _repeats(table, [*key, column])
+        table.count(column) <= len(table) / 2 and not table.repeats([*key, column])
         for column in columns[:2]
     )
 
 
 def _recurs(times: np.ndarray) -> bool:
     return not (times[1:] > times[:-1]).all() and len(pd.unique(times)) <= 0.75 * len(times)
-
-
-def _repeats(table: Table, columns: list[int]) -> bool:
-    """Whether two rows agree in these columns. The first rows usually show it."""
-    return any(table.cells.iloc[:rows, columns].duplicated().any() for rows in (10_000, None))
 
 
 def _most_names(test: Callable[[Hashable], bool], table: Table, columns: list[int]) -> bool:

@@ -1,10 +1,10 @@
 """What each column of a table is for, as far as the options and the header say."""
 
+from collections import Counter
 from dataclasses import dataclass, field
 from re import Pattern
 
 import numpy as np
-import pandas as pd
 
 from jaxts.data import names
 from jaxts.data.cells import Kind
@@ -34,16 +34,14 @@ class Roles:
 
     @classmethod
     def find(cls, table: Table) -> "Roles":
-        given = {
-            role: table.find(role, getattr(table.options, role))
-            for role in ("id", "time", "label", "value", "ignore")
-        }
-        claimed = pd.Index([column for columns in given.values() for column in columns or []])
-        if claimed.has_duplicates:
-            twice = table.describe(list(claimed[claimed.duplicated()]))
-            raise ValueError(f"The options name {twice} twice. Give each column one role.")
-        free = {column: table.kind(column) for column in table.columns if column not in claimed}
-        roles = cls(table, **given, free=free)
+        options = ("id", "time", "label", "value", "ignore")
+        given = [table.find(role, getattr(table.options, role)) for role in options]
+        claimed = [column for columns in given for column in columns or []]
+        if twice := [column for column, count in Counter(claimed).items() if count > 1]:
+            raise ValueError(f"The options name {table.describe(twice)} twice. Give it one role.")
+        roles = cls(table, given[0], given[1], given[2], given[3], given[4])
+        roles.free = {column: table.kind(column) for column in table.columns}
+        roles.take(claimed)
         roles._read_the_header()
         return roles
 

@@ -58,7 +58,8 @@ class _Source:
     channels_first: bool
 
     def refuse(self, row: Any, fault: str) -> NoReturn:
-        which = row if self.ids is None else f"'{self.ids[row]}' (position {row})"
+        has_id = self.ids is not None and str(self.ids[row]) != str(row)
+        which = f"'{self.ids[row]}' (position {row})" if self.ids is not None and has_id else row
         raise ValueError(f"Series {which} of {self.name} {fault}")
 
     def refuse_faults(self, infinite: np.ndarray, blank: np.ndarray, first_row: int = 0) -> None:

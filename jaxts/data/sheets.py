@@ -38,12 +38,13 @@ def read_text(path: Path, options: ReadOptions) -> Table:
         if separator == _SPACES:
             head = find_head([_split(line, separator) for line in lines], options)
     else:
-        width = max(map(len, [head.names, *body]))
+        width = max([len(head.names), *map(len, body)])
     if options.decimal is None:
         # Where commas separate, a quoted 1,234 is a thousand. Semicolons suggest decimal commas.
         doubtful = {",": "", ";": ".,"}.get(separator, ",")
         cells = (cell for row in body for cell in row)
-        options = replace(options, decimal=find_decimal(cells, doubtful))
+        decimal = find_decimal(cells, doubtful) or (None if doubtful else ".")
+        options = replace(options, decimal=decimal)
 
     verbatim = _verbatim_columns(head, body, options)
     cells = _parse(path, options, separator, head.start, width, verbatim)

@@ -121,6 +121,10 @@ class Table:
         """How many distinct cells the column has."""
         return len(self._factorize(column)[1])
 
+    def repeats(self, columns: list[int]) -> bool:
+        """Whether two rows agree in these columns. The first rows usually show it."""
+        return any(self.cells.iloc[:rows, columns].duplicated().any() for rows in (10_000, None))
+
     def is_whole(self, column: int) -> bool:
         """Whether every cell is a whole number."""
         return whole_if_possible(self.numbers([column])).dtype.kind == "i"

@@ -1,5 +1,7 @@
 """Tables, from a file or a DataFrame, to series."""
 
+import re
+import warnings
 from dataclasses import replace
 
 import numpy as np
@@ -14,10 +16,21 @@ from jaxts.data.roles import Roles
 from jaxts.data.table import Table, ids_from_text
 from jaxts.data.wide import from_rows
 
+_NO_VALUES = "No column holds numbers to cluster. Name one: pass value=COLUMN."
+
 
 def from_frame(frame: pd.DataFrame) -> Dataset:
     """The series in a wide or a long DataFrame."""
-    return from_table(frame_as_table(frame, ReadOptions()))
+    try:
+        data = from_table(frame_as_table(frame, ReadOptions()))
+    except ValueError as error:
+        if not re.search(r"\w=", str(error)) or frame.empty:
+            raise
+        raise ValueError(f"{error} These options go to jaxts.read(frame, ...).") from None
+    if "; left out" in data.layout:
+        advice = "jaxts.read(frame, ...) lets you choose the columns."
+        warnings.warn(f"Read the DataFrame as {data.layout}. {advice}", stacklevel=2)
+    return data
 
 
 def frame_as_table(frame: pd.DataFrame, options: ReadOptions) -> Table:
@@ -48,7 +61,7 @@ def from_table(table: Table) -> Dataset:
     """The series in `table`, whichever way round it is."""
     roles = Roles.find(table)
     if not roles.values():
-        raise ValueError("No column holds numbers to cluster. Name one: pass value=COLUMN.")
+        raise ValueError(_NO_VALUES)
     build = {"rows": from_rows, "columns": _from_columns, "long": _from_long}
     return build[choose_layout(roles)](roles)
 
@@ -96,6 +109,8 @@ def _from_long(roles: Roles) -> Dataset:
         raise ValueError("A long table needs a column of ids. Name it: pass id=COLUMN.")
     named = roles.named(names.VALUE) if roles.value is None else []
     columns = named if len(named) == 1 and table.name(named[0]) != "y" else roles.values()
+    if not columns:
+        raise ValueError(_NO_VALUES)
     codes, ids = table.keys(roles.id)
     times = roles.times() if roles.time else None
     order = _sorting_order(roles, codes, times)
@@ -129,7 +144,8 @@ def _sorting_order(roles: Roles, codes: np.ndarray, times: np.ndarray | None) ->
     if times is None:
         return order
     same_series = np.diff(codes[order]) == 0
-    if (same_series & (np.diff(times[order]) <= 0)).any():
+    in_order = times[order]
+    if (same_series & (in_order[1:] <= in_order[:-1])).any():
         order = np.argsort(times.view(np.int64) if times.dtype.kind in "mM" else times)
         order = order[np.argsort(codes[order], kind="stable")]
         in_order = times[order]

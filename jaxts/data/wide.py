@@ -46,7 +46,11 @@ def _claim_text_columns(roles: Roles) -> None:
         both = (roles.named_ids or texts)[:1] + time if time else roles.named_ids[:1]
         if key := (unique[0] if unique and table.row_ids is None else both):
             roles.id = roles.take(key)
-    recurring = [column for column in roles.of_kind(Kind.TEXT) if table.count(column) < len(table)]
+    recurring = [
+        column
+        for column in roles.of_kind(Kind.TEXT)
+        if 1 < table.count(column) < len(table) and table.cells.iloc[:, column].notna().all()
+    ]
     if roles.label is None and len(recurring) == 1:
         roles.label = roles.take(recurring)
 
@@ -57,9 +61,10 @@ def _claim_odd_names(roles: Roles) -> None:
     odd = [at for at in values if not any(map(str.isdigit, str(table.name(at))))]
     if not odd or 3 * len(odd) > len(values):
         return
-    first = roles.take(odd)[0]
-    if roles.id is None and first == values[0] and table.is_whole(first):
-        roles.id = [first] if table.count(first) == len(table) else None
+    roles.take(odd)
+    if roles.id is None and table.row_ids is None:
+        keys = [at for at in odd if table.is_whole(at) and table.count(at) == len(table)]
+        roles.id = keys[:1] or None
 
 
 def _claim_whole_edges(roles: Roles) -> None:

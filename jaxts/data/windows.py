@@ -59,16 +59,15 @@ def cut(
     ids = pd.Index(np.concatenate(starts))
     if len(data) > 1:
         ids = pd.Index(np.repeat(data.ids, counts)).astype(str) + "/" + ids.astype(str)
-    notes = [data.layout, f"cut into windows of {window!r}"]
-    notes += [f"left out {n_left_out:,} with under {min_coverage:.0%} of their values"] * bool(
-        n_left_out
-    )
+    layout = f"a window of {window!r} each"
+    if n_left_out:
+        layout += f"; left out {n_left_out:,} with under {min_coverage:.0%} of their values"
     return Dataset(
         stack_series(windows),
         ids.to_numpy(),
         None if data.labels is None else np.repeat(data.labels, counts),
         channels=data.channels,
-        layout="; ".join(filter(None, notes)),
+        layout=layout,
     )
 
 

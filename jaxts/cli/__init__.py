@@ -1,0 +1,51 @@
+"""The `jaxts` command. Each command imports JAX and pandas when it runs, so `--help` is quick."""
+
+import io
+import os
+import sys
+import warnings
+from contextlib import suppress
+from pathlib import Path
+
+import typer
+
+from jaxts.cli.cluster import cluster
+from jaxts.cli.demo import demo
+from jaxts.cli.messages import complain, show_warning
+from jaxts.cli.predict import predict
+
+app = typer.Typer(
+    help="Cluster time series. Try `jaxts demo`, then `jaxts cluster FILE`.",
+    no_args_is_help=True,
+    add_completion=False,
+    pretty_exceptions_enable=False,
+    context_settings={"help_option_names": ["-h", "--help"]},
+)
+for command in (demo, cluster, predict):
+    app.command()(command)
+
+
+def main(arguments: list[str] | None = None) -> None:
+    """Run a command. A user's mistake ends in one line and status 1, without a traceback."""
+    keep_compilations()
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(encoding="utf-8")
+    try:
+        with warnings.catch_warnings():
+            warnings.showwarning = show_warning
+            app(arguments, prog_name="jaxts")
+    except (ValueError, OSError, ImportError, MemoryError) as error:
+        complain(error)
+        sys.exit(1)
+
+
+def keep_compilations() -> None:
+    """Have JAX keep compiled kernels in the user's cache folder. Its own settings come first."""
+    if "JAX_COMPILATION_CACHE_DIR" not in os.environ:
+        with suppress(OSError, RuntimeError):  # Without a home to write to, compile each time.
+            base = os.environ.get("XDG_CACHE_HOME") or os.environ.get("LOCALAPPDATA")
+            folder = Path(base or Path.home() / ".cache") / "jaxts"
+            folder.mkdir(mode=0o700, parents=True, exist_ok=True)
+            if os.access(folder, os.W_OK):
+                os.environ["JAX_COMPILATION_CACHE_DIR"] = str(folder)
+    os.environ.setdefault("JAX_PERSISTENT_CACHE_MIN_COMPILE_TIME_SECS", "0")
