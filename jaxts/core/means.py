@@ -1,0 +1,145 @@
+"""k-means' update step: sums over clusters, their means, and new points for empty clusters.
+
+A point of weight 0 is padding, and a label past the last cluster belongs to none.
+"""
+
+from collections.abc import Callable
+from typing import NamedTuple, TypeVar
+
+import jax
+import jax.numpy as jnp
+from jax import lax
+from jaxtyping import Array, Bool, Float, Int
+
+from jaxts.core.assignment import (
+    in_use,
+    points_per_block,
+    rounding,
+    squared_norms,
+    zero_unused,
+)
+from jaxts.core.blocks import fold_blocks, map_blocks
+from jaxts.core.layout import current_layout
+from jaxts.core.products import matmul
+
+Value = TypeVar("Value")
+
+
+class Moments(NamedTuple):
+    """Weighted sums over each cluster, taken about its centre so that they stay small."""
+
+    mass: Float[Array, " k"]
+    offset: Float[Array, "k d"]
+    """The sum of `point - centre`."""
+    scatter: Float[Array, " k"]
+    """The sum of `|point - centre|^2`."""
+
+    def plus(self, other: "Moments") -> "Moments":
+        """The moments of both sets of points."""
+        return jax.tree.map(jnp.add, self, other)
+
+    def moved(self, step: Float[Array, "k d"]) -> "Moments":
+        """The same points' moments about centres that have moved by `step`."""
+        offset = self.offset - self.mass[:, None] * step
+        scatter = self.scatter - jnp.sum((self.offset + offset) * step, axis=1)
+        return Moments(self.mass, offset, scatter)
+
+
+def no_moments(centres: Float[Array, "k d"]) -> Moments:
+    """The moments of empty clusters."""
+    return Moments(*(jnp.zeros_like(like) for like in (centres[:, 0], centres, centres[:, 0])))
+
+
+def cluster_sums(values: Float[Array, "n m"], labels: Int[Array, " n"], k: int) -> Array:
+    """The sum of each cluster's rows, `(k, m)`, the same to the last bit on every run."""
+    if current_layout().cheap_loops:
+        return jax.ops.segment_sum(values, labels, k)
+    # A GPU would scatter in an order that varies from run to run.
+    return matmul(jax.nn.one_hot(labels, k, dtype=values.dtype, axis=0), values)
+
+
+def rows_of(table: Array, labels: Int[Array, " n"]) -> Array:
+    """Each label's row of `table`. Labels of no cluster get the last."""
+    return jnp.take(table, labels, axis=0, mode="clip")
+
+
+def block_moments(
+    points: Float[Array, "n d"],
+    weights: Float[Array, " n"],
+    labels: Int[Array, " n"],
+    centres: Float[Array, "k d"],
+) -> Moments:
+    """The moments of one block of points. A negative weight takes a point away."""
+    offsets = points - rows_of(zero_unused(centres), labels)
+    terms = jnp.column_stack([jnp.ones_like(weights), offsets, squared_norms(offsets)])
+    sums = cluster_sums(weights[:, None] * terms, labels, len(centres))
+    return Moments(sums[:, 0], sums[:, 1:-1], sums[:, -1])
+
+
+def moments_of(
+    points: Float[Array, "n d"],
+    weights: Float[Array, " n"],
+    labels: Int[Array, " n"],
+    centres: Float[Array, "k d"],
+) -> Moments:
+    """The moments of any number of points."""
+
+    def add(total: Moments, block: tuple[Array, Array, Array], _: Array, fresh: Array) -> Moments:
+        points, weights, labels = block
+        return total.plus(block_moments(points, jnp.where(fresh, weights, 0), labels, centres))
+
+    rows = (points, weights, labels)
+    return fold_blocks(add, no_moments(centres), rows, points_per_block(centres))
+
+
+def errors_of(
+    points: Float[Array, "n d"], labels: Int[Array, " n"], centres: Float[Array, "k d"]
+) -> Float[Array, " n"]:
+    """Each point's squared distance to its own centre, free of cancellation."""
+    return map_blocks(
+        lambda block: squared_norms(block[0] - rows_of(zero_unused(centres), block[1])),
+        (points, labels),
+        points_per_block(centres),
+    )
+
+
+def per_mass(sums: Float[Array, "k d"], mass: Float[Array, " k"]) -> Float[Array, "k d"]:
+    """`sums / mass`, and 0 for an empty cluster."""
+    return sums / jnp.where(mass > 0, mass, jnp.inf)[:, None]
+
+
+def refill(
+    points: Float[Array, "n d"],
+    weights: Float[Array, " n"],
+    labels: Int[Array, " n"],
+    centres: Float[Array, "k d"],
+    means: Float[Array, "k d"],
+    mass: Float[Array, " k"],
+) -> Float[Array, "k d"]:
+    """`means`, after each empty cluster has taken one of the points farthest from `centres`.
+
+    A point that lies on its centre is never taken, so too few distinct points end the search.
+    """
+    empty = in_use(centres) & (mass <= 0)
+
+    def take_farthest(means: Array) -> Array:
+        errors = errors_of(points, labels, centres)
+        errors = jnp.where((weights > 0) & (errors > rounding(points, errors)), errors, 0)
+        worst, rows = lax.top_k(errors, min(len(centres), len(points)))
+        turn = jnp.maximum(jnp.cumsum(empty) - 1, 0)
+        taken, rows = empty & (rows_of(worst, turn) > 0), rows_of(rows, turn)
+        lost = block_moments(points[rows], jnp.where(taken, weights[rows], 0), labels[rows], means)
+        return jnp.where(
+            taken[:, None], points[rows], means - per_mass(lost.offset, mass - lost.mass)
+        )
+
+    return rarely(empty.any(), take_farthest, means)
+
+
+def rarely(needed: Bool[Array, ""], change: Callable[[Value], Value], value: Value) -> Value:
+    """`change(value)` if needed. Under vmap, unlike `lax.cond`, it runs only if some lane asks."""
+    if current_layout().cheap_loops:
+        return lax.cond(needed, change, lambda value: value, value)
+    return lax.while_loop(
+        lambda state: state[0], lambda state: (False, change(state[1])), (needed, value)
+    )[1]

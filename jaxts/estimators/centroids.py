@@ -1,0 +1,81 @@
+"""What KMeans and DKCA share: a model that is a set of centres."""
+
+import warnings
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from sklearn.base import BaseEstimator, ClusterMixin
+from sklearn.exceptions import ConvergenceWarning
+from sklearn.utils.validation import check_is_fitted, validate_data
+
+from jaxts.data.dataset import by_id
+from jaxts.data.points import as_centres, as_points, ids_of
+from jaxts.fitting.kmeans import Init
+from jaxts.fitting.padding import HostOrDevice
+from jaxts.fitting.points import label_points
+from jaxts.settings import check_choice
+
+
+class CentroidClusterer(ClusterMixin, BaseEstimator):
+    """A clusterer of points that gives each the label of its nearest centre."""
+
+    init: Any
+    max_iter: int
+
+    def predict(self, X: Any) -> np.ndarray:
+        """The index in `cluster_centers_` of each point's nearest centre."""
+        points = self._new_points(X)
+        return label_points(self._frame, points, self.cluster_centers_)
+
+    def labels_by_id(self, X: Any = None) -> pd.Series:
+        """`labels_`, or the labels predicted for `X`, indexed by the points' ids."""
+        check_is_fitted(self)
+        return by_id(self.labels_, self.ids_) if X is None else by_id(self.predict(X), ids_of(X))
+
+    def _checked_init(self, n_clusters: int | None, n_features: int) -> Init:
+        if not isinstance(self.init, str):
+            return as_centres(self.init, n_clusters, n_features)
+        check_choice("init", self.init, ("k-means++", "random"))
+        return "random" if self.init == "random" else "k-means++"
+
+    def _new_points(self, X: Any, name: str = "X", flatten: bool = True) -> HostOrDevice:
+        check_is_fitted(self)
+        points = as_points(X, name, flatten=flatten)
+        if points.shape[1] != self.n_features_in_:
+            raise ValueError(
+                f"{name} has {points.shape[1]} features, but {type(self).__name__} is expecting "
+                f"{self.n_features_in_} features as input. Give every row, from row 0 on, the "
+                "features that the model was fitted on."
+            )
+        if isinstance(X, pd.DataFrame):
+            validate_data(self, X, reset=False, skip_check_array=True)
+        return points
+
+    def _remember_features(self, X: Any, points: HostOrDevice) -> None:
+        validate_data(self, X if isinstance(X, pd.DataFrame) else points, skip_check_array=True)
+
+    def _report(self, sizes: np.ndarray, converged: bool) -> None:
+        """Warn of a result that is not what was asked for."""
+        if not converged:
+            message = (
+                f"{type(self).__name__} did not converge in max_iter={self.max_iter} iterations. "
+                "Raise max_iter."
+            )
+        elif not sizes.all():
+            message = (
+                f"Found only {np.count_nonzero(sizes)} distinct points for n_clusters="
+                f"{len(sizes)}, so some clusters are empty. Lower n_clusters."
+            )
+        else:
+            return
+        warnings.warn(message, ConvergenceWarning, stacklevel=3)
+
+
+def check_enough_points(n_points: int, n_clusters: int, name: str = "X") -> None:
+    """Refuse fewer points than clusters."""
+    if n_points < n_clusters:
+        raise ValueError(
+            f"{name} has too few points: n_samples={n_points} for n_clusters={n_clusters}. "
+            f"Give at least {n_clusters} points, or lower n_clusters."
+        )

@@ -1,0 +1,120 @@
+"""The coordinates that k-means computes in: centred and scaled, so that float32 is enough."""
+
+from functools import partial
+from typing import NamedTuple
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+from jax import lax
+
+from jaxts.core.products import einsum
+from jaxts.fitting.blocks import row_blocks
+from jaxts.fitting.padding import HostOrDevice, pad_rows, padded_size
+
+# Squares of coordinates up to this size can be summed in float32.
+LARGEST = 1e12
+# Values converted at a time on the host: they stay in its cache.
+HOST_BLOCK = 2**15
+SAMPLE = 256
+
+
+class Frame(NamedTuple):
+    """A point `x` has the coordinates `(x - origin) / scale`."""
+
+    origin: np.ndarray
+    scale: float
+
+    def inward(self, rows: np.ndarray, dtype: np.dtype, size: int | None = None) -> np.ndarray:
+        """The coordinates of `rows`, worked out in float64, with zeros up to `size` rows."""
+        coordinates = np.zeros((size or len(rows), rows.shape[1]), dtype)
+        length = max(min(HOST_BLOCK // rows.shape[1], len(rows)), 1)
+        # NumPy is ten times slower at broadcasting a short row.
+        origins = np.tile(self.origin, (length, 1))
+        with np.errstate(over="ignore", invalid="ignore"):
+            for block in row_blocks(len(rows), length):
+                centred = rows[block] - origins[: block.stop - block.start]
+                np.multiply(centred, 1 / self.scale, out=coordinates[block], casting="same_kind")
+        return coordinates
+
+    def outward(self, coordinates: np.ndarray) -> np.ndarray:
+        """The points at `coordinates`, in float64."""
+        return coordinates.astype(np.float64) * self.scale + self.origin[None, :]
+
+    def place(self, rows: HostOrDevice, dtype: np.dtype, name: str = "X") -> jax.Array:
+        """The coordinates of `rows` on the device, padded. Values out of range are refused."""
+        size = padded_size(len(rows))
+        if isinstance(rows, jax.Array):
+            points = self._inward_on_device(pad_rows(rows, size), rows[:1], len(rows), size, dtype)
+        elif rows.dtype == dtype and len(rows) >= 4096:
+            # Two overlapping parts have the same shapes for all inputs of this padded size.
+            head, tail = rows[: size - size // 8], rows[-(size // 8) :]
+            points = self._inward_on_device(head, tail, len(rows), size, dtype)
+        else:
+            points = jax.device_put(self.inward(rows, dtype, size))
+        if not float(_sum_of_squares(points)) <= LARGEST**2:
+            self.check(np.asarray(rows), name)
+        return points
+
+    def check(self, rows: np.ndarray, name: str, numbers: np.ndarray | None = None) -> None:
+        """Name the first of `rows` that is not finite, or too far from the origin."""
+        in_range = np.abs(self.inward(rows, np.dtype(np.float64))) <= LARGEST
+        if in_range.all():
+            return
+        row, column = np.argwhere(~in_range)[0]
+        value, number = rows[row, column], row if numbers is None else numbers[row]
+        if np.isnan(value):
+            raise ValueError(
+                f"{name} contains NaN in row {number}. KMeans and DKCA need whole points of one "
+                "length: drop or fill that row, or use SDCTS or NPEC, which accept gaps."
+            )
+        if np.isinf(value):
+            raise ValueError(f"{name} contains infinity in row {number}. Drop or replace it.")
+        raise ValueError(
+            f"{name} has the value {value:g} in row {number}, over {LARGEST:g} times farther out "
+            "than the data's spread. If it marks a missing value, drop or fill that row."
+        )
+
+    def _inward_on_device(
+        self, head: HostOrDevice, tail: HostOrDevice, n_rows: int, size: int, dtype: np.dtype
+    ) -> jax.Array:
+        high = self.origin.astype(dtype)
+        low, factor = (self.origin - high).astype(dtype), dtype.type(1 / self.scale)
+        start = n_rows - len(tail) if len(head) < size else 0
+        return _inward(head, tail, start, n_rows, high, low, factor, size)
+
+
+def frame_of(rows: HostOrDevice) -> Frame:
+    """A frame around the median of a sample of `rows`, which an outlier does not drag away."""
+    for sample in (rows[:: -(-len(rows) // SAMPLE)], rows):
+        # `place` names the rows that are not finite.
+        values = np.nan_to_num(np.asarray(sample, np.float64), posinf=0, neginf=0)
+        origin = np.partition(values, len(values) // 2, axis=0)[len(values) // 2].copy()
+        scale = float(np.abs(values - origin).max())
+        if scale > 0:
+            return Frame(origin, scale)
+    return Frame(origin, 1.0)
+
+
+@partial(jax.jit, static_argnames="size")
+def _inward(
+    head: jax.Array,
+    tail: jax.Array,
+    start: int,
+    n_rows: int,
+    high: jax.Array,
+    low: jax.Array,
+    factor: jax.Array,
+    size: int,
+) -> jax.Array:
+    def convert(part: jax.Array) -> jax.Array:
+        return (part.astype(high.dtype) - high[None, :] - low[None, :]) * factor
+
+    real = jnp.arange(len(head)) < n_rows
+    points = jnp.pad(jnp.where(real[:, None], convert(head), 0), ((0, size - len(head)), (0, 0)))
+    return lax.dynamic_update_slice_in_dim(points, convert(tail), start, 0)
+
+
+@jax.jit
+def _sum_of_squares(points: jax.Array) -> jax.Array:
+    return einsum("nd,nd->", points, points)
