@@ -17,11 +17,17 @@ class Layout(NamedTuple):
     transfer_elements: int
     """Input values in one call to the device, when the host streams a large input through it."""
 
+    chord_series: int
+    """Series whose feature points are searched in step."""
+
     chord_window: int
     """Time steps that the search for feature points sums at once."""
 
     tile_series: int
     """Series along each side of a tile of the similarity matrix."""
+
+    tile_rows: int
+    """Rows of a tile that are summed in step. The one with most feature points sets the work."""
 
     tile_points: int
     """Feature points per series that a tile of the similarity matrix sums at once."""
@@ -30,17 +36,21 @@ class Layout(NamedTuple):
 CPU = Layout(
     block_elements=2**18,
     cheap_loops=True,
-    transfer_elements=2**22,
+    transfer_elements=2**17,
+    chord_series=128,
     chord_window=16,
-    tile_series=1024,
-    tile_points=8,
+    tile_series=512,
+    tile_rows=16,
+    tile_points=4,
 )
 ACCELERATOR = Layout(
     block_elements=2**27,
     cheap_loops=False,
     transfer_elements=2**26,
+    chord_series=2**17,
     chord_window=2048,
     tile_series=4096,
+    tile_rows=4096,
     tile_points=32,
 )
 

@@ -1,0 +1,168 @@
+"""Feature points and the similarity of shapes, as plain functions of users' data."""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+import psutil
+
+from jaxts.core import reduction
+from jaxts.data.canonical import ArraySeries, Series
+from jaxts.data.series import as_series
+from jaxts.fitting.padding import working_dtype
+from jaxts.fitting.samples import map_samples
+from jaxts.fitting.scaling import common_length, from_first_step
+from jaxts.fitting.tiles import Batch, reduce_batches, similarity_matrix
+from jaxts.settings import check_number
+
+Samples = np.ndarray | list[np.ndarray]
+"""A value for each sample: an array shaped like `X`, or a list for a list of unequal series."""
+
+
+class Compression(NamedTuple):
+    """Series reduced to a requested size."""
+
+    mask: Samples
+    """True at the feature points."""
+
+    ratio: np.ndarray
+    """The share of each series' samples that was dropped."""
+
+
+def feature_points(X: Any, max_error: float = 0.075, *, channel_axis: int | None = None) -> Samples:
+    """A boolean mask, shaped like `X`, of the samples whose connecting lines follow each series.
+
+    `max_error` is the mean absolute error allowed in a segment, in the units of `X`.
+
+    >>> feature_points([[0, 1, 2, 3, 2, 1, 1, 1, 1]], max_error=0.05).nonzero()[1].tolist()
+    [0, 3, 5, 8]
+    """
+    max_error = check_number("max_error", max_error)
+    series = as_series(X, channel_axis=channel_axis)
+    masks = map_samples(
+        lambda values, lengths: reduction.feature_points(values, max_error, lengths),
+        series,
+        from_first_step,
+    )
+    return _like_input(masks, series, channel_axis, False)
+
+
+def compress(X: Any, ratio: float, *, channel_axis: int | None = None) -> Compression:
+    """Feature points that drop at least `ratio` of each series, and the ratios reached.
+
+    Each series, and each channel, gets a `max_error` of its own.
+    """
+    ratio = check_number("ratio", ratio, most=1)
+    series = as_series(X, channel_axis=channel_axis)
+    shortest = int(series.lengths.min())
+
+    def budget(lengths: Any) -> np.ndarray:
+        # The margin keeps 10% of 100 from rounding down to 9.
+        return np.floor(np.asarray(lengths) * (1 - ratio) + 1e-9).astype(np.int32)
+
+    if budget(shortest) < min(2, shortest):
+        raise ValueError(
+            f"ratio={ratio} is too high: a series of {shortest} steps keeps both its ends, so the "
+            f"largest valid value is {np.floor(max(1 - 2 / shortest, 0) * 1e6) / 1e6:g}."
+        )
+    masks = map_samples(
+        lambda values, lengths: reduction.points_within_budget(values, budget(lengths), lengths),
+        series,
+        from_first_step,
+    )
+    reached = np.array([1 - mask.mean() for mask in masks])
+    return Compression(_like_input(masks, series, channel_axis, False), reached)
+
+
+def reconstruct(X: Any, mask: Samples, *, channel_axis: int | None = None) -> Samples:
+    """The series of `X` redrawn as straight lines between the samples that `mask` marks.
+
+    >>> reconstruct([[0, 5, 2, 3]], [[True, False, False, True]]).tolist()
+    [[0.0, 1.0, 2.0, 3.0]]
+    """
+    series = as_series(X, channel_axis=channel_axis)
+    marks = as_series(mask, channel_axis=channel_axis, name="mask")
+    if (len(marks), marks.n_channels) != (len(series), series.n_channels) or (
+        marks.lengths < series.lengths
+    ).any():
+        raise ValueError("mask must be shaped like X. Pass the result of feature_points(X).")
+    lines = []
+    for row, length in enumerate(series.lengths):
+        values, kept = (
+            np.asarray(part.take(slice(row, row + 1)).padded())[0, :length]
+            for part in (series, marks)
+        )
+        if not kept.any(axis=0).all():
+            raise ValueError(f"mask marks no sample of series {row}. Keep at least one.")
+        bridged = _join(values, ~np.isnan(values))
+        lines.append(_join(bridged, kept > 0).astype(values.dtype))
+    return _like_input(lines, series, channel_axis, np.nan)
+
+
+def shape_similarity(
+    X: Any, Y: Any = None, max_error: float = 0.075, *, channel_axis: int | None = None
+) -> np.ndarray:
+    """SDCTS's eq. 12 between the series of `X` and those of `Y` (or of `X`).
+
+    It runs from 0, for like shapes, to 2/3. `max_error` is in the units of `X`. Series of
+    unequal length are resampled to one length.
+
+    >>> a, b = [0, 1, 2, 3, 2, 1, 1, 1, 1], [0, 2, 4, 4, 4, 4, 3, 2, 1]
+    >>> round(27 * shape_similarity([a], [b], max_error=0.05).item(), 4)
+    14.0
+    """
+    max_error = check_number("max_error", max_error)
+    sides = [as_series(X, channel_axis=channel_axis)]
+    if Y is not None:
+        sides.append(as_series(Y, channel_axis=channel_axis, name="Y"))
+        if sides[0].n_channels != sides[1].n_channels:
+            raise ValueError(
+                f"X has {sides[0].n_channels} channel(s) but Y has {sides[1].n_channels}. "
+                "Pass the same channels in both."
+            )
+    length = max(common_length(side.lengths) for side in sides)
+    dtype = np.result_type(*(working_dtype(side.take(slice(1)).padded()) for side in sides))
+    _check_memory(len(sides[0]), len(sides[-1]), dtype)
+
+    def reduce(side: Series) -> list[Batch]:
+        return reduce_batches(
+            lambda rows: from_first_step(side.take(rows).resampled(length)).astype(dtype),
+            len(side),
+            max_error,
+        )
+
+    return similarity_matrix(*map(reduce, sides))
+
+
+def _check_memory(n_rows: int, n_columns: int, dtype: np.dtype) -> None:
+    needed = n_rows * n_columns * dtype.itemsize
+    if needed > 2**27 and needed > (free := psutil.virtual_memory().available):
+        raise MemoryError(
+            f"A {n_rows:,} by {n_columns:,} similarity matrix needs {needed / 1e9:,.1f} GB, and "
+            f"{free / 1e9:,.1f} GB are free. Compute it in blocks of rows, as in "
+            "shape_similarity(X[start:stop], X), or use SDCTS, which never holds the matrix."
+        )
+
+
+def _join(values: np.ndarray, marked: np.ndarray) -> np.ndarray:
+    """Straight lines between the `marked` samples of each channel, in the input's precision."""
+    steps = np.arange(len(values))
+    channels = zip(values.T, marked.T, strict=True)
+    return np.column_stack([np.interp(steps, steps[at], part[at]) for part, at in channels])
+
+
+def _like_input(results: Samples, series: Series, channel_axis: int | None, fill: Any) -> Samples:
+    """Results of `(time, channel)` for each series, with the padding and axes of the input."""
+
+    def with_axes(result: np.ndarray) -> np.ndarray:
+        if not series.has_channel_axis:
+            return result[..., 0]
+        return result.swapaxes(-1, -2) if channel_axis in (1, -2) else result
+
+    if not isinstance(series, ArraySeries):
+        return [with_axes(result) for result in results]
+    if isinstance(results, np.ndarray) and results.shape == series.values.shape:
+        return with_axes(results)
+    padded = np.full(series.values.shape, fill, results[0].dtype)
+    for row, result in zip(padded, results, strict=True):
+        row[: len(result)] = result
+    return with_axes(padded)
