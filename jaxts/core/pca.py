@@ -36,7 +36,9 @@ def principal_axes(
     return PrincipalAxes(mean, axes[:, ::-1], jnp.where(real, scatter, 0)[::-1] / weights.sum())
 
 
-def components_needed(variances: Float[Array, " component"], share: Array | float) -> Int[Array, ""]:
+def components_needed(
+    variances: Float[Array, " component"], share: Array | float
+) -> Int[Array, ""]:
     """How many leading components hold `share` of the variance."""
     remaining = jnp.cumsum(variances[::-1])[::-1]
     return jnp.sum(remaining > (1 - share) * remaining[0])

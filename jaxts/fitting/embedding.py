@@ -1,0 +1,110 @@
+"""Linear embeddings of series: NPE, and the PCA and PAA that its paper compares it with."""
+
+from functools import partial
+from typing import NamedTuple
+
+import jax
+import numpy as np
+
+from jaxts.core.npe import preserving_axes
+from jaxts.core.pca import components_needed, principal_axes
+from jaxts.core.products import matmul
+from jaxts.data.canonical import Series
+from jaxts.fitting.blocks import block_size, row_blocks, run_blocks
+from jaxts.fitting.padding import HostOrDevice, pad_rows, padded_size, row_mask, working_dtype
+from jaxts.fitting.scaling import common_length
+
+DEFAULT_COMPONENTS = 30
+
+
+class Projection(NamedTuple):
+    """`(series - mean) / scale @ axes`, with each series flattened to one row."""
+
+    mean: np.ndarray
+    """(time, channel), in float64: it is subtracted before values are narrowed."""
+
+    scale: float
+    axes: np.ndarray | None
+    """(time * channel, component), or None to keep every value."""
+
+
+class NpeSettings(NamedTuple):
+    n_neighbors: int
+    variance: float
+    reg: float
+
+
+def centre(series: Series) -> tuple[Projection, jax.Array]:
+    """The projection that only centres and scales, and the padded rows that it gives."""
+    values = series.resampled(common_length(series.lengths))
+    # Offsets from one series are exact for constant steps, and small whatever the level.
+    offsets = values - values[:1]
+    mean = np.asarray(values[0], np.float64) + np.asarray(offsets.mean(axis=0))
+    frame = Projection(mean, float(max(offsets.max(), -offsets.min())) or 1.0, None)
+    return frame, _centred_rows(frame, values, padded_size(len(series)))
+
+
+def project(projection: Projection, series: Series) -> np.ndarray:
+    """The embedding of `series`, in units of the projection's scale."""
+    size = block_size(len(series), projection.mean.size)
+
+    def embed(rows: slice) -> np.ndarray:
+        values = series.take(rows).resampled(len(projection.mean))
+        embedded = along(_centred_rows(projection, values, size), projection.axes)
+        return np.asarray(embedded)[: len(values)]
+
+    return np.concatenate(list(run_blocks(embed, row_blocks(len(series), size), "Embedding")))
+
+
+def along(points: jax.Array, axes: np.ndarray | None) -> jax.Array:
+    """The coordinates of `points` along `axes`."""
+    return points if axes is None else _product(points, axes.astype(points.dtype, copy=False))
+
+
+def pca_axes(points: jax.Array, n_points: int, variance: float = 1.0) -> np.ndarray:
+    """The principal axes that hold that share of the variance of the first `n_points` rows."""
+    axes, count = jax.device_get(_pca(points, row_mask(n_points, len(points)), variance))
+    return axes[:, : max(count, 1)]
+
+
+def npe_axes(points: jax.Array, n_points: int, settings: NpeSettings) -> np.ndarray:
+    """All NPE axes of the first `n_points` centred rows, best first."""
+    principal = pca_axes(points, n_points, settings.variance)
+    count = principal.shape[1]
+    padded = np.pad(principal, ((0, 0), (0, padded_size(count, smallest=16) - count)))
+    n_neighbors = min(settings.n_neighbors, len(points) - 1)
+    axes = _npe(points, padded, row_mask(n_points, len(points)), settings.reg, n_neighbors)
+    return np.asarray(axes)[:, :count]
+
+
+def paa_axes(length: int, n_channels: int, n_pieces: int) -> np.ndarray:
+    """Means over `n_pieces` equal stretches of each channel. A step may be shared by two."""
+    edges = np.linspace(0, length, min(n_pieces, length) + 1)
+    overlaps = np.diff(np.clip(edges - np.arange(length)[:, None], 0, 1))
+    return np.kron(overlaps / overlaps.sum(axis=0), np.eye(n_channels))
+
+
+def _centred_rows(projection: Projection, values: HostOrDevice, size: int) -> jax.Array:
+    # Two parts keep the mean's precision where the values are float32.
+    coarse = projection.mean.astype(values.dtype)
+    centred = values - coarse[None]
+    centred -= (projection.mean - coarse).astype(values.dtype)[None]
+    centred /= projection.scale
+    return pad_rows(centred.astype(working_dtype(values)).reshape(len(values), -1), size)
+
+
+_product = jax.jit(matmul)
+
+
+@jax.jit
+def _pca(points: jax.Array, valid: jax.Array, variance: float) -> tuple[jax.Array, jax.Array]:
+    principal = principal_axes(points, valid)
+    return principal.axes, components_needed(principal.variances, variance)
+
+
+@partial(jax.jit, static_argnames="n_neighbors")
+def _npe(
+    points: jax.Array, principal: jax.Array, valid: jax.Array, reg: float, n_neighbors: int
+) -> jax.Array:
+    preserving = preserving_axes(matmul(points, principal), n_neighbors, reg, valid)
+    return matmul(principal, preserving.axes)

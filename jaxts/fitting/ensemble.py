@@ -1,0 +1,81 @@
+"""NPEC's ensemble: many k-means runs, aligned with one of them, that vote with weights."""
+
+from typing import NamedTuple
+
+import jax
+import numpy as np
+from scipy.optimize import linear_sum_assignment
+
+from jaxts.core.assignment import nearest_centre
+from jaxts.core.ensemble import vote, weigh_members
+from jaxts.fitting.blocks import block_size, row_blocks, run_blocks
+from jaxts.fitting.kmeans import kmeans_restarts
+from jaxts.fitting.padding import pad_rows, row_mask
+
+
+class Ensemble(NamedTuple):
+    """The fitted members."""
+
+    centres: np.ndarray
+    """(member, cluster, feature)"""
+
+    aligned: np.ndarray
+    """(member, cluster): the reference member's cluster that each one votes for."""
+
+    weights: np.ndarray
+    winners: np.ndarray
+    """The reference member's clusters that won a series. A label is a position in this."""
+
+
+class Ballot(NamedTuple):
+    """The outcome for each series."""
+
+    labels: np.ndarray
+    shares: np.ndarray
+
+
+def fit_ensemble(
+    points: jax.Array, n_points: int, n_clusters: int, n_members: int, seed: int
+) -> tuple[Ensemble, Ballot]:
+    """Cluster the first `n_points` rows of a centred embedding."""
+    valid = row_mask(n_points, len(points))
+    members = kmeans_restarts(points, valid, n_clusters, n_init=n_members, seed=seed, init="random")
+    standing = jax.device_get(weigh_members(members.labels, n_clusters, valid))
+    aligned = np.array(
+        [linear_sum_assignment(overlap, maximize=True)[1] for overlap in standing.overlaps],
+        np.int32,
+    )
+    shares = np.asarray(_tally(members.labels, aligned, standing.weights))[:n_points]
+    winners = np.unique(shares.argmax(axis=1))
+    ensemble = Ensemble(np.asarray(members.centres), aligned, standing.weights, winners)
+    return ensemble, _decide(shares, winners)
+
+
+def poll(ensemble: Ensemble, points: np.ndarray) -> Ballot:
+    """Let the members vote on new points."""
+    size = block_size(len(points), points.shape[1] + len(ensemble.weights))
+    centres = ensemble.centres.astype(points.dtype, copy=False)
+
+    def tally(rows: slice) -> np.ndarray:
+        shares = _poll(pad_rows(points[rows], size), centres, ensemble.aligned, ensemble.weights)
+        return np.asarray(shares)[: rows.stop - rows.start]
+
+    shares = np.concatenate(list(run_blocks(tally, row_blocks(len(points), size), "Voting")))
+    return _decide(shares, ensemble.winners)
+
+
+def _decide(shares: np.ndarray, winners: np.ndarray) -> Ballot:
+    shares = shares[:, winners]
+    return Ballot(shares.argmax(axis=1), np.minimum(shares.max(axis=1), 1))
+
+
+@jax.jit
+def _tally(labels: jax.Array, aligned: jax.Array, weights: jax.Array) -> jax.Array:
+    return vote(jax.numpy.take_along_axis(aligned, labels, axis=1), weights, aligned.shape[1])
+
+
+@jax.jit
+def _poll(
+    points: jax.Array, centres: jax.Array, aligned: jax.Array, weights: jax.Array
+) -> jax.Array:
+    return _tally(jax.vmap(nearest_centre, (None, 0))(points, centres), aligned, weights)
