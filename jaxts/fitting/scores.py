@@ -1,0 +1,52 @@
+"""Scores that compare all pairs of series, a block of rows at a time."""
+
+import numpy as np
+
+from jaxts.core.aligned import shape_similarity
+from jaxts.core.layout import block_rows
+from jaxts.core.silhouette import silhouettes
+from jaxts.data.canonical import Series
+from jaxts.fitting.blocks import row_blocks, run_blocks
+from jaxts.fitting.embedding import centre
+from jaxts.fitting.padding import pad_rows, padded_size
+from jaxts.fitting.progress import progress
+from jaxts.fitting.sequential import reduce_members, scaled_members
+from jaxts.fitting.tiles import compare_rows
+
+
+def mean_silhouette(series: Series, labels: np.ndarray) -> float:
+    """The mean silhouette under Euclidean distance, for dense `labels`."""
+    _, points = centre(series)
+    sizes = np.bincount(labels)
+    counts = pad_rows(sizes, padded_size(len(sizes), smallest=8))
+    padded_labels = pad_rows(labels, len(points), fill=-1)
+    size = min(len(points), max(block_rows(len(points)), 512))
+
+    def total(rows: slice) -> float:
+        queries = pad_rows(np.arange(rows.start, rows.stop), size)
+        scores = np.asarray(silhouettes(points, padded_labels, counts, queries))
+        return scores[: rows.stop - rows.start].sum(dtype=float)
+
+    return float(sum(run_blocks(total, row_blocks(len(series), size), "Scoring"))) / len(series)
+
+
+def validity(series: Series, labels: np.ndarray, max_error: float) -> float:
+    """SDCTS's index V, for dense `labels` of at least two clusters."""
+    members = scaled_members(series)
+    batches = reduce_members(members, max_error)
+    sums = np.empty(len(series))
+    with progress("Scoring", len(batches), "blocks") as bar:
+        for batch in batches:
+            fellows = labels[batch.rows, None] == labels
+            similarities = compare_rows(shape_similarity, batch, batches)
+            sums[batch.rows] = (similarities * fellows).sum(axis=1, dtype=float)
+            bar.update()
+    order = np.lexsort((sums, labels))
+    medoids = order[np.flatnonzero(np.diff(labels[order], prepend=-1))]
+    centres = reduce_members(members[medoids], max_error)
+    closest = np.inf
+    for batch in centres:
+        similarities = compare_rows(shape_similarity, batch, centres)
+        np.fill_diagonal(similarities[:, batch.rows], np.inf)
+        closest = min(closest, float(similarities.min()))
+    return float(sums[medoids].sum()) / len(series) / closest if closest else np.inf
