@@ -1,24 +1,30 @@
 """NPEC: a weighted ensemble of k-means runs on a neighborhood preserving embedding."""
 
-import warnings
 from typing import Any, Self
 
 import numpy as np
-from sklearn.exceptions import ConvergenceWarning
 
 from jaxts.estimators.base import SeriesClusterer
-from jaxts.estimators.npe import check_npe_settings
-from jaxts.fitting.embedding import (
-    DEFAULT_COMPONENTS,
-    along,
-    centre,
-    npe_axes,
-    paa_axes,
-    pca_axes,
-    project,
+from jaxts.estimators.checks import (
+    PROFILE_DEFAULTS,
+    check_enough_series,
+    checked_landmarks,
+    refuse_unused,
+    warn_if_too_few,
 )
-from jaxts.fitting.ensemble import Ballot, fit_ensemble, poll
+from jaxts.estimators.npe import check_npe_settings
+from jaxts.fitting.landmarks import N_LANDMARKS, choose_landmarks
+from jaxts.fitting.voting import (
+    Outcome,
+    Voters,
+    VoteSettings,
+    fit_on_profile,
+    fit_on_values,
+    vote_on,
+)
 from jaxts.settings import RandomState, check_choice, check_count, check_seed
+
+EMBEDDINGS = {"profile": ["npe", "pca", None], "values": ["npe", "pca", "paa", None]}
 
 
 class NPEC(SeriesClusterer):
@@ -30,13 +36,17 @@ class NPEC(SeriesClusterer):
         The clusters in each run. One that wins no series is dropped.
     n_members : int
         The number of runs.
+    representation : "profile" or "values"
+        What is embedded: the series' `ShapeProfile`, or their own values as in the paper.
     embedding : "npe", "pca", "paa" or None
-        None clusters the values as they are.
+        None clusters the representation as it is. "paa" needs "values".
     n_components : int or None
         The dimension of the embedding (of each channel, for "paa"), or all that there are if
-        they are fewer. None means 30.
+        they are fewer. None means twice `n_clusters` for "profile", and 30 for "values".
     n_neighbors, variance, reg
         See `NPE`.
+    scaling, n_landmarks
+        With "profile": see `SDCTS`.
     channel_axis : None, -1 or 1
         Where a 3-D array has its channels: last by default, or 1 for aeon's order.
     random_state : int, RandomState or None
@@ -46,6 +56,12 @@ class NPEC(SeriesClusterer):
     labels_ : (series,) array
     vote_share_ : (series,) array
         The share of the vote, from 0 to 1, that each series' cluster won.
+    membership_ : (series,) array
+        See `membership`.
+    medoid_indices_ : (cluster,) array
+        The position in `X` of each cluster's representative.
+    cluster_centers_ : (cluster, time) or (cluster, time, channel) array
+        Those series, in the user's units.
     member_weights_ : (member,) array
     n_clusters_, n_components_ : int
     """
@@ -55,21 +71,27 @@ class NPEC(SeriesClusterer):
         n_clusters: int = 8,
         n_members: int = 100,
         *,
+        representation: str = "profile",
         embedding: str | None = "npe",
         n_components: int | None = None,
         n_neighbors: int = 10,
-        variance: float = 0.99,
-        reg: float = 1e-3,
+        variance: float = 0.95,
+        reg: float = 1.0,
+        scaling: str = "auto",
+        n_landmarks: int | None = N_LANDMARKS,
         channel_axis: int | None = None,
         random_state: RandomState = 0,
     ) -> None:
         self.n_clusters = n_clusters
         self.n_members = n_members
+        self.representation = representation
         self.embedding = embedding
         self.n_components = n_components
         self.n_neighbors = n_neighbors
         self.variance = variance
         self.reg = reg
+        self.scaling = scaling
+        self.n_landmarks = n_landmarks
         self.channel_axis = channel_axis
         self.random_state = random_state
 
@@ -84,65 +106,69 @@ class NPEC(SeriesClusterer):
         **others: Any,
     ) -> Self:
         """The algorithm of Liu and Weng (2015), on the series' own values."""
+        published: dict[str, Any] = {"representation": "values", "variance": 0.99, "reg": 1e-3}
         return cls(
             n_clusters,
             n_members,
             n_components=n_components,
             n_neighbors=n_neighbors,
             random_state=random_state,
-            **others,
+            **published | others,
         )
 
     def fit(self, X: Any, y: Any = None) -> Self:
         """Cluster the series of `X`. `y` is ignored."""
-        n_clusters = check_count("n_clusters", self.n_clusters)
-        n_members = check_count("n_members", self.n_members)
-        check_choice("embedding", self.embedding, ["npe", "pca", "paa", None])
-        settings = check_npe_settings(self.n_neighbors, self.variance, self.reg)
-        most = DEFAULT_COMPONENTS
-        if self.n_components is not None:
-            most = check_count("n_components", self.n_components)
-        seed = check_seed(self.random_state)
+        settings = self._checked_settings()
         series = self._training_series(X)
-        if n_clusters > len(series):
-            raise ValueError(
-                f"n_clusters={n_clusters} is more than the series in X (n_samples={len(series)}). "
-                f"The largest valid value is {len(series)}."
-            )
-        frame, points = centre(series)
-        axes = None
-        if self.embedding == "npe":
-            axes = npe_axes(points, len(series), settings)[:, :most].copy()
-        elif self.embedding == "pca":
-            axes = pca_axes(points, len(series))[:, :most].copy()
-        elif self.embedding == "paa":
-            axes = paa_axes(*frame.mean.shape, most)
-        points = along(points, axes)
-        ensemble, ballot = fit_ensemble(points, len(series), n_clusters, n_members, seed)
-        if len(ensemble.winners) < n_clusters:
-            distinct = len(np.unique(np.asarray(points)[: len(series)], axis=0))
-            if distinct < n_clusters:
-                warnings.warn(
-                    f"X has {distinct} distinct series, fewer than n_clusters={n_clusters}.",
-                    ConvergenceWarning,
-                    stacklevel=2,
-                )
-        self._projection, self._ensemble = frame._replace(axes=axes), ensemble
-        self.labels_, self.vote_share_ = ballot
-        self.member_weights_ = ensemble.weights
-        self.n_clusters_ = len(ensemble.winners)
-        self.n_components_ = points.shape[1]
+        check_enough_series(settings.n_clusters, series)
+        if self.representation == "profile":
+            landmarks = checked_landmarks(self, series, settings.n_clusters)
+            voters, outcome = fit_on_profile(landmarks, settings)
+        else:
+            voters, outcome = fit_on_values(series, settings)
+            if len(voters.ensemble.winners) < settings.n_clusters:
+                distinct = choose_landmarks(series, "dataset", None, settings.seed).rows
+                warn_if_too_few(len(distinct), settings.n_clusters)
+        self._projection, self._ensemble, self._extents = voters
+        self.labels_, self.vote_share_, self.membership_ = outcome
+        self.medoid_indices_ = voters.extents.medoids
+        self.cluster_centers_ = series.take(self.medoid_indices_).as_given()
+        self.member_weights_ = voters.ensemble.weights
+        self.n_clusters_ = len(voters.ensemble.winners)
+        self.n_components_ = voters.ensemble.centres.shape[2]
         self._remember_input(series)
         return self
 
     def predict(self, X: Any) -> np.ndarray:
         """The cluster that wins the vote for each series of `X`."""
-        return self._poll(X).labels
+        return self._vote_on(X).labels
 
     def vote_share(self, X: Any) -> np.ndarray:
         """The share of the vote that the predicted cluster wins, for each series of `X`."""
-        return self._poll(X).shares
+        return self._vote_on(X).shares
 
-    def _poll(self, X: Any) -> Ballot:
+    def membership(self, X: Any) -> np.ndarray:
+        """How firmly each series of `X` belongs to its predicted cluster, from 0 to 1.
+
+        It is the vote share for a typical member, and below 0.1 for a series that fits no cluster.
+        """
+        return self._vote_on(X).membership
+
+    def _vote_on(self, X: Any) -> Outcome:
         series = self._new_series(X)
-        return poll(self._ensemble, project(self._projection, series))
+        return vote_on(Voters(self._projection, self._ensemble, self._extents), series)
+
+    def _checked_settings(self) -> VoteSettings:
+        check_choice("representation", self.representation, EMBEDDINGS)
+        context = f"representation={self.representation!r}"
+        check_choice(f"With {context}, embedding", self.embedding, EMBEDDINGS[self.representation])
+        if self.representation == "values":
+            refuse_unused(self, PROFILE_DEFAULTS, context, "use representation='profile'")
+        return VoteSettings(
+            check_count("n_clusters", self.n_clusters),
+            check_count("n_members", self.n_members),
+            self.embedding,
+            None if self.n_components is None else check_count("n_components", self.n_components),
+            check_npe_settings(self.n_neighbors, self.variance, self.reg),
+            check_seed(self.random_state),
+        )

@@ -3,10 +3,26 @@
 from typing import Any, Self
 
 import numpy as np
+from sklearn.utils.metaestimators import available_if
 
+from jaxts.data.canonical import Series
 from jaxts.estimators.base import SeriesClusterer
-from jaxts.fitting.sequential import fit_aligned, predict_aligned
-from jaxts.settings import RandomState, check_choice, check_number
+from jaxts.estimators.checks import (
+    PROFILE_DEFAULTS,
+    check_enough_series,
+    checked_landmarks,
+    refuse_unused,
+)
+from jaxts.fitting.landmarks import N_LANDMARKS
+from jaxts.fitting.profile_clusters import ProfileModel, fit_profile_clusters, place
+from jaxts.fitting.sequential import AlignedModel, fit_aligned, predict_aligned
+from jaxts.settings import RandomState, check_choice, check_count, check_number
+
+
+def _uses_profile(estimator: "SDCTS") -> bool:
+    if estimator.similarity == "aligned":
+        raise AttributeError("membership needs similarity='profile'.")
+    return True
 
 
 class SDCTS(SeriesClusterer):
@@ -16,8 +32,17 @@ class SDCTS(SeriesClusterer):
     ----------
     n_clusters : int or None
         The number of clusters, if it is known.
-    similarity : "aligned"
-        How reduced series are compared. "aligned" is the paper's eq. 12.
+    similarity : "profile" or "aligned"
+        How reduced series are compared: by their `ShapeProfile`, or by the paper's eq. 12.
+    resolution : float
+        Without `n_clusters`: above 1 for finer clusters, below 1 for coarser. Try 2 or 0.5.
+    scaling : "auto", "series" or "dataset"
+        "series" standardises each channel of each series, so only shape counts. "dataset"
+        standardises each channel over all series, so level and amplitude count too. "auto" is
+        "series" for one channel and "dataset" for several.
+    n_landmarks : int or None
+        The most series to find the clusters among. Others are placed as `predict` places them.
+        None uses all, in time that grows with the square of their number.
     max_error : float or None
         With "aligned": the mean absolute error allowed in a segment of a series scaled to [0, 1].
     threshold : float or None
@@ -29,18 +54,30 @@ class SDCTS(SeriesClusterer):
     Attributes
     ----------
     labels_ : (series,) array
+        With "profile", cluster 0 is the largest.
+    membership_ : (series,) array
+        With "profile": see `membership`.
     n_clusters_ : int
     medoid_indices_ : (cluster,) array
         The position in `X` of each cluster's representative.
     cluster_centers_ : (cluster, time) or (cluster, time, channel) array
         Those series, in the user's units.
+
+    Examples
+    --------
+    >>> from jaxts.datasets import cylinder_bell_funnel
+    >>> SDCTS().fit(cylinder_bell_funnel(150)[0]).n_clusters_
+    3
     """
 
     def __init__(
         self,
         n_clusters: int | None = None,
-        similarity: str = "aligned",
+        similarity: str = "profile",
         *,
+        resolution: float = 1.0,
+        scaling: str = "auto",
+        n_landmarks: int | None = N_LANDMARKS,
         max_error: float | None = None,
         threshold: float | None = None,
         channel_axis: int | None = None,
@@ -48,6 +85,9 @@ class SDCTS(SeriesClusterer):
     ) -> None:
         self.n_clusters = n_clusters
         self.similarity = similarity
+        self.resolution = resolution
+        self.scaling = scaling
+        self.n_landmarks = n_landmarks
         self.max_error = max_error
         self.threshold = threshold
         self.channel_axis = channel_axis
@@ -62,25 +102,57 @@ class SDCTS(SeriesClusterer):
 
     def fit(self, X: Any, y: Any = None) -> Self:
         """Cluster the series of `X`. `y` is ignored."""
-        check_choice("similarity", self.similarity, ["aligned"])
-        if self.n_clusters is not None:
-            raise ValueError(
-                "n_clusters has no meaning with similarity='aligned', where threshold decides "
-                "the number of clusters. Leave it as None, or use similarity='profile'."
-            )
-        max_error = check_number("max_error", 0.075 if self.max_error is None else self.max_error)
-        threshold = check_number("threshold", 0.225 if self.threshold is None else self.threshold)
+        check_choice("similarity", self.similarity, ["profile", "aligned"])
         series = self._training_series(X)
-        model = fit_aligned(series, max_error, threshold)
-        self.cluster_centers_ = series.take(model.medoids).as_given()
-        self._model = model
-        self.labels_ = model.labels.copy()
-        self.medoid_indices_ = model.medoids.copy()
-        self.n_clusters_ = len(model.medoids)
+        fit = self._fit_profile if self.similarity == "profile" else self._fit_aligned
+        self.medoid_indices_ = fit(series)
+        self.cluster_centers_ = series.take(self.medoid_indices_).as_given()
+        self.n_clusters_ = len(self.medoid_indices_)
         self._remember_input(series)
         return self
 
     def predict(self, X: Any) -> np.ndarray:
         """The cluster of each series of `X`. The clusters do not change."""
         series = self._new_series(X)
-        return predict_aligned(self._model, series)
+        if isinstance(self._model, AlignedModel):
+            return predict_aligned(self._model, series)
+        return place(self._model, series).labels
+
+    @available_if(_uses_profile)
+    def membership(self, X: Any) -> np.ndarray:
+        """How firmly each series of `X` belongs to its predicted cluster, from 0 to 1.
+
+        It is near 1 for a typical member, near 0.5 between two clusters, and below 0.1 for a
+        series that fits no cluster.
+        """
+        series = self._new_series(X)
+        if isinstance(self._model, AlignedModel):
+            raise ValueError("The model was fitted with similarity='aligned'. Fit it again.")
+        return place(self._model, series).membership
+
+    def _fit_profile(self, series: Series) -> np.ndarray:
+        published = {"max_error": None, "threshold": None}
+        remedy = "use SDCTS.as_published(); resolution makes these clusters finer or coarser"
+        refuse_unused(self, published, "similarity='profile'", remedy)
+        resolution = check_number("resolution", self.resolution, above=True)
+        n_clusters = None
+        if self.n_clusters is not None:
+            n_clusters = check_count("n_clusters", self.n_clusters)
+            check_enough_series(n_clusters, series)
+            refuse_unused(self, {"resolution": 1.0}, "n_clusters", "leave n_clusters out")
+        landmarks = checked_landmarks(self, series, n_clusters)
+        model, placement = fit_profile_clusters(landmarks, n_clusters, resolution)
+        self._model: ProfileModel | AlignedModel = model
+        self.labels_, self.membership_ = placement
+        return model.extents.medoids
+
+    def _fit_aligned(self, series: Series) -> np.ndarray:
+        unused = {"n_clusters": None, "resolution": 1.0, **PROFILE_DEFAULTS}
+        context = "similarity='aligned', where threshold decides the number of clusters"
+        refuse_unused(self, unused, context, "use similarity='profile'")
+        max_error = check_number("max_error", 0.075 if self.max_error is None else self.max_error)
+        threshold = check_number("threshold", 0.225 if self.threshold is None else self.threshold)
+        self._model = model = fit_aligned(series, max_error, threshold)
+        self.labels_ = model.labels.copy()
+        vars(self).pop("membership_", None)
+        return model.medoids.copy()

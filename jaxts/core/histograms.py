@@ -1,0 +1,89 @@
+"""How much of a series' time goes to segments of each slope, length, rise and level.
+
+These are the features of the SDCTS paper. Comparing their distributions instead of their values
+at equal times forgives a shift or a warp, and keeping their signs tells a rise from a fall.
+"""
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+from jaxtyping import Array, Float
+
+from jaxts.core.products import matmul
+from jaxts.core.reduction import feature_points
+from jaxts.core.segments import segments
+
+# In standard deviations. The finest sees texture, the coarsest only the outline.
+TOLERANCES = (0.02, 0.1, 0.3)
+N_BINS = 5
+N_WINDOWS = 4
+# Knots closer than this differ by rounding, or not at all.
+NARROWEST_BIN = 1e-3
+
+
+def spaced_steps(n_steps: int, most: int) -> np.ndarray:
+    """All time steps, or `most` evenly spaced ones."""
+    return np.linspace(0, n_steps - 1, min(n_steps, most)).round().astype(np.int32)
+
+
+@jax.jit
+def segment_features(
+    values: Float[Array, "series time"],
+) -> Float[Array, "4 series tolerance step"]:
+    """The slope, rise and length of the segment, and the level, at evenly spaced steps."""
+    n_series, n_steps = values.shape
+    copies = jnp.repeat(values, len(TOLERANCES), axis=0)
+    tolerances = jnp.asarray(np.tile(TOLERANCES, n_series), values.dtype)
+    lines = segments(copies, feature_points(copies, tolerances))
+    steps = spaced_steps(n_steps, max(96, n_steps // 8))
+    features = (lines.slope * n_steps, lines.rise, lines.length, copies)
+    return jnp.stack([part[:, steps] for part in features]).reshape(4, n_series, -1, len(steps))
+
+
+def bin_knots(sample: Float[Array, "4 tolerance draw"]) -> Float[Array, "4 tolerance bin"]:
+    """Quantiles of a sample of each feature, so that all bins are about equally full."""
+    ranks = (np.arange(N_BINS) + 0.5) / N_BINS * sample.shape[-1]
+    return jnp.sort(sample)[..., ranks.astype(np.int32)]
+
+
+def soft_bins(
+    feature: Float[Array, "series tolerance step"], knots: Float[Array, "tolerance bin"]
+) -> Float[Array, "series tolerance bin step"]:
+    """Share each value between the two knots around it."""
+    slopes = 1 / jnp.maximum(jnp.diff(knots), NARROWEST_BIN)
+
+    def past(starts: Array, slopes: Array) -> Array:
+        offsets = feature[:, :, None] - starts[None, :, :, None]
+        return jnp.clip(offsets * slopes[None, :, :, None], 0, 1)
+
+    # Every value is past a knot at minus infinity, and none is past one at infinity.
+    starts = jnp.pad(knots[:, :-1], ((0, 0), (1, 1)), constant_values=(-jnp.inf, jnp.inf))
+    slopes = jnp.pad(slopes, ((0, 0), (1, 1)), constant_values=1)
+    return past(starts[:, :-1], slopes[:, :-1]) - past(starts[:, 1:], slopes[:, 1:])
+
+
+def window_weights(n_steps: int) -> np.ndarray:
+    """(step, window): the whole series, then overlapping triangles. Each column sums to 1."""
+    places = (np.arange(n_steps) + 0.5) / n_steps * (N_WINDOWS - 1)
+    triangles = np.maximum(1 - np.abs(places[:, None] - np.arange(N_WINDOWS)), 0)
+    weights = np.column_stack([np.ones(n_steps), triangles])
+    return weights / np.maximum(weights.sum(axis=0), 1e-9)
+
+
+def joint_histograms(
+    features: Float[Array, "4 series tolerance step"], knots: Float[Array, "4 tolerance bin"]
+) -> Float[Array, "series tolerance cell window"]:
+    """Square roots of the time shares of (slope, length) and of (rise, level), in each window.
+
+    Euclidean distance between square roots is Hellinger's, which lets rare segments count.
+    """
+    slope, rise, length, level = map(soft_bins, features, knots)
+    n_series, n_tolerances, _, n_steps = slope.shape
+    windows = jnp.asarray(window_weights(n_steps), features.dtype)
+
+    def shares(first: Array, second: Array) -> Array:
+        cells = (first[:, :, :, None] * second[:, :, None]).reshape(-1, n_steps)
+        return matmul(cells, windows).reshape(n_series, n_tolerances, N_BINS**2, -1)
+
+    both = jnp.concatenate([shares(slope, length), shares(rise, level)], axis=2)
+    return jnp.sqrt(jnp.maximum(both, 0))

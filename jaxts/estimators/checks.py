@@ -1,0 +1,50 @@
+"""Checks that SDCTS and NPEC share."""
+
+import warnings
+from typing import Any
+
+from sklearn.exceptions import ConvergenceWarning
+
+from jaxts.data.canonical import Series
+from jaxts.fitting.landmarks import N_LANDMARKS, SCALINGS, Landmarks, choose_landmarks
+from jaxts.settings import check_choice, check_count, check_seed
+
+PROFILE_DEFAULTS = {"scaling": "auto", "n_landmarks": N_LANDMARKS}
+
+
+def refuse_unused(estimator: Any, defaults: dict[str, Any], context: str, remedy: str) -> None:
+    """Refuse a setting that has no effect in this `context`, unless it is at its default."""
+    for name, default in defaults.items():
+        if getattr(estimator, name) != default:
+            raise ValueError(
+                f"{name} has no meaning with {context}. Leave it as {default!r}, or {remedy}."
+            )
+
+
+def check_enough_series(n_clusters: int, series: Series) -> None:
+    """Refuse more clusters than there are series."""
+    if n_clusters > len(series):
+        raise ValueError(
+            f"n_clusters={n_clusters} is more than the series in X (n_samples={len(series)}). "
+            f"The largest valid value is {len(series)}."
+        )
+
+
+def warn_if_too_few(n_distinct: int, n_clusters: int) -> None:
+    """Say why there will be fewer clusters than were asked for."""
+    if n_distinct < n_clusters:
+        message = f"X has {n_distinct} distinct series, fewer than n_clusters={n_clusters}."
+        warnings.warn(message, ConvergenceWarning, stacklevel=4)
+
+
+def checked_landmarks(estimator: Any, series: Series, n_clusters: int | None) -> Landmarks:
+    """The landmarks that the estimator's `scaling`, `n_landmarks` and `random_state` ask for."""
+    check_choice("scaling", estimator.scaling, SCALINGS)
+    most = estimator.n_landmarks
+    if most is not None:
+        most = check_count("n_landmarks", most, least=n_clusters or 1)
+    landmarks = choose_landmarks(
+        series, estimator.scaling, most, check_seed(estimator.random_state)
+    )
+    warn_if_too_few(len(landmarks.rows), n_clusters or 1)
+    return landmarks

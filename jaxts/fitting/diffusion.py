@@ -1,0 +1,115 @@
+"""Cluster points by diffusion on their neighbour graph, with or without a number of clusters."""
+
+from typing import NamedTuple
+
+import jax
+import numpy as np
+
+from jaxts.core.diffusion import Modes, diffuse, slow_modes
+from jaxts.core.graph import neighbor_graph
+from jaxts.core.neighbors import Neighbors, nearest_neighbors
+from jaxts.fitting.blocks import block_size, row_blocks, run_blocks
+from jaxts.fitting.kmeans import best_kmeans
+from jaxts.fitting.landmarks import join
+from jaxts.fitting.padding import pad_rows, padded_size, row_mask
+from jaxts.fitting.profile import random_start
+
+N_NEIGHBORS = 12
+N_MODES = 48
+# The length of the walk at resolution 1, and the least mean cosine at which a series joins.
+WALK = 20.0
+LEAST_COSINE = 0.15
+# Told k, the walk ends once the first mode that k clusters do not need has faded by e^-1.5.
+FADING = 1.5
+LONGEST_WALK = 16.0
+N_RESTARTS = 10
+
+
+class Diffusion(NamedTuple):
+    """The walk on a graph. It serves any resolution or number of clusters that it has modes for."""
+
+    modes: Modes
+    valid: jax.Array
+    order: np.ndarray
+    """The points, the most strongly linked first."""
+
+
+class Index(NamedTuple):
+    """Points on the device, among which to search."""
+
+    points: jax.Array
+    valid: jax.Array
+
+    @classmethod
+    def of(cls, points: np.ndarray) -> "Index":
+        size = padded_size(len(points))
+        return cls(pad_rows(points, size), row_mask(len(points), size))
+
+    def search(self, queries: jax.Array) -> Neighbors:
+        """One more neighbour than the graph links: a point finds itself first."""
+        return nearest_neighbors(self.points, N_NEIGHBORS + 1, self.valid, queries)
+
+
+def own_neighbors(points: np.ndarray) -> Neighbors:
+    """The neighbours of the points among themselves."""
+    index = Index.of(points)
+    size = block_size(len(points), len(index.points), least=256)
+
+    def search(rows: slice) -> Neighbors:
+        return jax.device_get(index.search(pad_rows(points[rows], size)))
+
+    found = join(run_blocks(search, row_blocks(len(points), size), "Linking"))
+    return jax.tree.map(lambda leaf: leaf[: len(points)], found)
+
+
+def modes_needed(n_clusters: int | None, resolution: float) -> int:
+    """How many modes to compute, in steps that share a compilation."""
+    needed = N_MODES * min(resolution, 4) if n_clusters is None else n_clusters + 16
+    return max(N_MODES, 16 * int(np.ceil(needed / 16)))
+
+
+def fit_diffusion(neighbors: Neighbors, n_modes: int, seed: int) -> Diffusion:
+    """The slow modes of the graph that links the points to their `own_neighbors`."""
+    n_points = len(neighbors.indices)
+    size = padded_size(n_points)
+    valid = row_mask(n_points, size)
+    graph = neighbor_graph(jax.tree.map(lambda leaf: pad_rows(leaf, size), neighbors), valid)
+    start = random_start(np.random.default_rng(seed), size, min(n_modes, size), graph.weights.dtype)
+    modes = slow_modes(graph, valid, start)
+    degrees = np.asarray(graph.weights).sum(axis=0)[:n_points]
+    return Diffusion(modes, valid, np.argsort(-degrees, kind="stable"))
+
+
+def split_into(diffusion: Diffusion, n_clusters: int, seed: int) -> np.ndarray:
+    """Labels for that many clusters, by k-means."""
+    rate = float(np.asarray(diffusion.modes.rates)[n_clusters - 1])
+    points = diffuse(diffusion.modes, FADING / max(rate, FADING / LONGEST_WALK))
+    run = best_kmeans(points, diffusion.valid, n_clusters, n_init=N_RESTARTS, seed=seed)
+    return run.labels[: len(diffusion.order)]
+
+
+def discover(diffusion: Diffusion, resolution: float) -> np.ndarray:
+    """Labels for the clusters that sequential assignment finds, refined by Lloyd's iteration."""
+    points = diffuse(diffusion.modes, WALK / resolution)
+    centres = assign_sequentially(np.asarray(points)[diffusion.order], LEAST_COSINE)
+    run = best_kmeans(points, diffusion.valid, len(centres), n_init=1, seed=0, init=centres)
+    return run.labels[: len(diffusion.order)]
+
+
+def assign_sequentially(points: np.ndarray, least_cosine: float) -> np.ndarray:
+    """The means of clusters that grow one unit vector at a time.
+
+    As in the paper, a point joins the cluster whose members it is most like, or founds one if it
+    is not like enough. Its mean cosine with the members is its product with their mean.
+    """
+    means, sizes = np.zeros_like(points), [0]
+    for point in points:
+        cosines = means[: len(sizes)].dot(point)
+        cluster = int(cosines.argmax())
+        if sizes[0] and cosines[cluster] < least_cosine:
+            cluster = len(sizes)
+            sizes.append(0)
+        sizes[cluster] += 1
+        mean = means[cluster]
+        mean += (point - mean) / sizes[cluster]
+    return means[: len(sizes)]

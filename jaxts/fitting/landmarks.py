@@ -1,0 +1,137 @@
+"""Standardise series, and choose those that a model is fitted on, whatever their order."""
+
+from collections.abc import Callable, Iterator
+from typing import NamedTuple, TypeVar
+
+import jax
+import numpy as np
+
+from jaxts.data.canonical import Series
+from jaxts.fitting.blocks import block_size, row_blocks, run_blocks
+from jaxts.fitting.padding import HostOrDevice, pad_rows, working_dtype
+from jaxts.fitting.scaling import unit_range
+
+Result = TypeVar("Result")
+
+N_LANDMARKS = 4096
+SCALINGS = ("auto", "series", "dataset")
+# Scratch values that the profile needs for each value of a series.
+SCRATCH = 64
+
+
+class Scaler(NamedTuple):
+    """How series get one length and a variance near 1."""
+
+    length: int
+    n_channels: int
+    mean: np.ndarray | None = None
+    """Of each channel over the data set, or None to standardise each series on its own."""
+
+    deviation: np.ndarray | None = None
+
+
+class Landmarks(NamedTuple):
+    """Distinct series in random order: any leading part of them is a fair sample."""
+
+    series: Series
+    """All of the data set."""
+
+    scaler: Scaler
+    rows: np.ndarray
+    copies: np.ndarray
+    """How many series each landmark is identical to, itself included."""
+
+    seed: int
+
+    def extend(self, results: Result, work: Callable[[Series, np.ndarray], Result]) -> Result:
+        """Results for every series: the landmarks' own, and `work(series, rows)` for the rest."""
+        rest = np.delete(np.arange(len(self.series)), self.rows)
+        if len(rest):
+            results = join([results, work(self.series, rest)])
+        positions = np.argsort(np.concatenate([self.rows, rest]))
+        return jax.tree.map(lambda leaf: leaf[positions], results)
+
+
+def choose_landmarks(series: Series, scaling: str, most: int | None, seed: int) -> Landmarks:
+    """At `most` that many of the distinct series.
+
+    They are sorted by a fingerprint before they are shuffled, so the rows' order has no effect.
+    """
+    scaler = _fit_scaler(series, scaling)
+    rng = np.random.default_rng(seed)
+    direction = rng.standard_normal((1, scaler.length, scaler.n_channels))
+
+    def fingerprint(rows: slice) -> np.ndarray:
+        values = standardise(scaler, series.take(rows))
+        return np.asarray((values * direction).sum(axis=(1, 2)))
+
+    fingerprints = np.concatenate(list(run_blocks(fingerprint, _slices(series, scaler), "Reading")))
+    _, distinct, copies = np.unique(fingerprints, return_index=True, return_counts=True)
+    chosen = rng.permutation(len(distinct))[:most]
+    return Landmarks(series, scaler, distinct[chosen], copies[chosen], seed)
+
+
+def standardise(scaler: Scaler, series: Series) -> HostOrDevice:
+    """(series, time, channel) at the working precision. A constant series is zero."""
+    values = series.resampled(scaler.length)
+    if scaler.mean is not None and scaler.deviation is not None:
+        return ((values - scaler.mean) / scaler.deviation).astype(working_dtype(values))
+    values = unit_range(values)
+    values -= values.mean(axis=1, keepdims=True)
+    deviations = (values * values).mean(axis=1, keepdims=True) ** 0.5
+    return values / (deviations + (deviations == 0))
+
+
+def rows_per_block(scaler: Scaler, n_rows: int) -> int:
+    """A block's padded size. On a CPU it is the same for all but the smallest data sets."""
+    n_values = scaler.length * scaler.n_channels
+    least = min(1 << max(2**19 // n_values, 1).bit_length() - 1, 256)
+    return block_size(n_rows, SCRATCH * n_values, least)
+
+
+def stream(
+    work: Callable[[jax.Array], Result],
+    scaler: Scaler,
+    series: Series,
+    rows: np.ndarray,
+    size: int,
+    description: str,
+) -> Iterator[Result]:
+    """`work` on each block of those `rows`, standardised and padded. Results come back unpadded."""
+
+    def run(block: slice) -> Result:
+        values = standardise(scaler, series.take(rows[block]))
+        result = jax.device_get(work(pad_rows(values, size)))
+        return jax.tree.map(lambda leaf: leaf[: len(values)], result)
+
+    return run_blocks(run, row_blocks(len(rows), size), description)
+
+
+def join(blocks: Iterator[Result] | list[Result]) -> Result:
+    """The results of blocks, end to end."""
+    return jax.tree.map(lambda *leaves: np.concatenate(leaves), *blocks)
+
+
+def _fit_scaler(series: Series, scaling: str) -> Scaler:
+    scaler = Scaler(int(np.ceil(np.median(series.lengths))), series.n_channels)
+    # Standardising each channel on its own would erase how the channels stand to one another.
+    if scaling == "series" or (scaling == "auto" and series.n_channels == 1):
+        return scaler
+
+    def moments(rows: slice) -> np.ndarray:
+        values = np.asarray(series.take(rows).resampled(scaler.length), np.float64)
+        offsets = values - values[:, :1]
+        return np.stack([values[:, 0] + offsets.mean(axis=1), offsets.std(axis=1)], axis=1)
+
+    means, deviations = join(run_blocks(moments, _slices(series, scaler), "Scaling")).swapaxes(0, 1)
+    offsets = means - means[:1]
+    deviation = np.sqrt(offsets.var(axis=0) + np.mean(deviations**2, axis=0))
+    return scaler._replace(
+        mean=(means[0] + offsets.mean(axis=0))[None, None],
+        deviation=np.where(deviation > 0, deviation, 1)[None, None],
+    )
+
+
+def _slices(series: Series, scaler: Scaler) -> list[slice]:
+    size = block_size(len(series), scaler.length * scaler.n_channels, least=1)
+    return row_blocks(len(series), size)

@@ -1,0 +1,173 @@
+"""NPEC from series to labels: on their own values as published, or on their shape profile."""
+
+from functools import partial
+from typing import NamedTuple
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+
+from jaxts.core.compression import Compressed
+from jaxts.core.diffusion import unit_rows
+from jaxts.core.npe import preserving_axes
+from jaxts.core.pca import components_needed
+from jaxts.core.products import matmul
+from jaxts.data.canonical import Series
+from jaxts.fitting.embedding import (
+    DEFAULT_COMPONENTS,
+    NpeSettings,
+    Projection,
+    along,
+    centre,
+    npe_axes,
+    paa_axes,
+    pca_axes,
+    project,
+)
+from jaxts.fitting.ensemble import Ballot, Ensemble, fit_ensemble, poll
+from jaxts.fitting.landmarks import Landmarks
+from jaxts.fitting.membership import LEAST_SPREAD, Extents, measure_clusters, typicality
+from jaxts.fitting.padding import pad_rows, padded_size, row_mask
+from jaxts.fitting.plain_groups import Grouping, find_plain_groups
+from jaxts.fitting.profile import Encoder, encode_series, fit_profile
+
+
+class VoteSettings(NamedTuple):
+    n_clusters: int
+    n_members: int
+    embedding: str | None
+    n_components: int | None
+    npe: NpeSettings
+    seed: int
+
+
+class ProfileProjection(NamedTuple):
+    """From series to their profile, along `axes`, and to unit length."""
+
+    encoder: Encoder
+    axes: np.ndarray | None
+    """None for plain groups, whose points are voted on as they are."""
+
+
+class Voters(NamedTuple):
+    """A fitted NPEC."""
+
+    projection: Projection | ProfileProjection
+    ensemble: Ensemble
+    extents: Extents
+
+
+class Outcome(NamedTuple):
+    """Each series' cluster, its share of the vote, and how firmly the series belongs."""
+
+    labels: np.ndarray
+    shares: np.ndarray
+    membership: np.ndarray
+
+
+def fit_on_values(series: Series, settings: VoteSettings) -> tuple[Voters, Outcome]:
+    """The paper's method, on all the series."""
+    frame, points = centre(series)
+    axes, most = None, settings.n_components or DEFAULT_COMPONENTS
+    if settings.embedding == "npe":
+        axes = npe_axes(points, len(series), settings.npe)[:, :most].copy()
+    elif settings.embedding == "pca":
+        axes = pca_axes(points, len(series))[:, :most].copy()
+    elif settings.embedding == "paa":
+        axes = paa_axes(*frame.mean.shape, most)
+    points = along(points, axes)
+    ensemble, ballot = _fit_ensemble(points, len(series), settings)
+    encoded = _whole(np.asarray(points)[: len(series)])
+    variance = float(encoded.points.var(axis=0).sum()) or 1.0
+    extents = measure_clusters(
+        encoded, ballot.labels, np.arange(len(series)), LEAST_SPREAD * variance
+    )
+    return Voters(frame._replace(axes=axes), ensemble, extents), _outcome(extents, encoded, ballot)
+
+
+def fit_on_profile(landmarks: Landmarks, settings: VoteSettings) -> tuple[Voters, Outcome]:
+    """Fit on the landmarks, and let the members vote on the other series."""
+    if grouping := find_plain_groups(landmarks, settings.n_clusters):
+        voters, outcome = _unanimous(grouping, landmarks.rows, settings.n_members)
+    else:
+        encoder, encoded = fit_profile(landmarks)
+        projection = ProfileProjection(encoder, _profile_axes(encoded.points, settings))
+        points = _embed(projection, encoded.points)
+        ensemble, ballot = _fit_ensemble(points, len(encoded.points), settings)
+        extents = measure_clusters(encoded, ballot.labels, landmarks.rows)
+        voters, outcome = Voters(projection, ensemble, extents), _outcome(extents, encoded, ballot)
+    return voters, landmarks.extend(outcome, partial(vote_on, voters))
+
+
+def vote_on(voters: Voters, series: Series, rows: np.ndarray | None = None) -> Outcome:
+    """The outcome for each series or, with the profile, for each of those `rows`."""
+    if isinstance(voters.projection, Projection):
+        encoded = _whole(project(voters.projection, series))
+        points = encoded.points
+    else:
+        encoded = encode_series(voters.projection.encoder, series, rows)
+        points = np.asarray(_embed(voters.projection, encoded.points))[: len(encoded.points)]
+    return _outcome(voters.extents, encoded, poll(voters.ensemble, points))
+
+
+def _fit_ensemble(
+    points: jax.Array, n_points: int, settings: VoteSettings
+) -> tuple[Ensemble, Ballot]:
+    n_clusters = min(settings.n_clusters, n_points)
+    return fit_ensemble(points, n_points, n_clusters, settings.n_members, settings.seed)
+
+
+def _unanimous(grouping: Grouping, rows: np.ndarray, n_members: int) -> tuple[Voters, Outcome]:
+    """Plain groups leave nothing to vote on: every member is given their centres."""
+    extents = measure_clusters(grouping.encoded, grouping.labels, rows)
+    clusters = np.arange(len(extents.centres), dtype=np.int32)
+    weights = np.full(n_members, 1 / n_members, extents.centres.dtype)
+    centres = np.tile(extents.centres, (n_members, 1, 1))
+    ensemble = Ensemble(centres, np.tile(clusters, (n_members, 1)), weights, clusters)
+    ballot = Ballot(grouping.labels.astype(np.intp), np.ones(len(grouping.labels), weights.dtype))
+    voters = Voters(ProfileProjection(grouping.encoder, None), ensemble, extents)
+    return voters, _outcome(extents, grouping.encoded, ballot)
+
+
+def _profile_axes(points: np.ndarray, settings: VoteSettings) -> np.ndarray:
+    """The axes of the embedding, among the principal components that `points` already are."""
+    axes = np.eye(points.shape[1], dtype=points.dtype)
+    if settings.embedding is None:
+        return axes
+    if settings.embedding == "npe":
+        size = padded_size(len(points))
+        n_neighbors, variance, reg = settings.npe
+        rows = pad_rows(points, size), row_mask(len(points), size)
+        axes = np.asarray(_scaled_npe(*rows, variance, reg, min(n_neighbors, size - 1)))
+    most = settings.n_components or 2 * settings.n_clusters
+    return axes[:, : max(min(most, np.count_nonzero(axes.any(axis=0))), 1)].copy()
+
+
+@partial(jax.jit, static_argnames="n_neighbors")
+def _scaled_npe(
+    points: jax.Array, valid: jax.Array, variance: float, reg: float, n_neighbors: int
+) -> jax.Array:
+    """NPE axes, scaled so that those along which neighbours agree best count most."""
+    kept = jnp.arange(points.shape[1]) < components_needed(jnp.sum(points**2, axis=0), variance)
+    points = jnp.where(kept[None], points, 0)
+    axes, errors = preserving_axes(points, n_neighbors, reg, valid)
+    spreads = jnp.linalg.norm(matmul(points, axes), axis=0) * jnp.maximum(errors, 1e-4) ** 0.25
+    return jnp.where((kept & (spreads > 0))[None], axes / spreads[None], 0)
+
+
+def _embed(projection: ProfileProjection, points: np.ndarray) -> jax.Array:
+    padded = pad_rows(points, padded_size(len(points)))
+    return padded if projection.axes is None else _directions(padded, projection.axes)
+
+
+@jax.jit
+def _directions(points: jax.Array, axes: jax.Array) -> jax.Array:
+    return unit_rows(matmul(points, axes))
+
+
+def _whole(points: np.ndarray) -> Compressed:
+    return Compressed(points, np.zeros(len(points), points.dtype))
+
+
+def _outcome(extents: Extents, encoded: Compressed, ballot: Ballot) -> Outcome:
+    return Outcome(*ballot, ballot.shares * typicality(extents, encoded, ballot.labels))
