@@ -9,8 +9,8 @@ from scipy.io import arff
 
 from jaxts.data.cells import PLAIN_NUMBER
 from jaxts.data.dataset import Dataset, pad_series, stack_series
+from jaxts.data.keys import whole_if_possible
 from jaxts.data.options import ReadOptions
-from jaxts.data.table import whole_if_possible
 from jaxts.data.tables import frame_as_table, from_table
 from jaxts.data.times import parse_times
 

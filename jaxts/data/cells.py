@@ -72,6 +72,11 @@ def _kind_of_text(text: str, markers: Collection[str]) -> Kind:
     return Kind.TIME if _DATE.fullmatch(text) or CLOCK.fullmatch(text) else Kind.TEXT
 
 
+def count_values(rows: Iterable[Iterable]) -> int:
+    """How many of the cells hold a number or a time."""
+    return sum(kind_of(cell) in (Kind.NUMBER, Kind.TIME) for row in rows for cell in row)
+
+
 def parse_number(text: str, decimal: str) -> float | None:
     """The number in `text`, be it `-1234.5`, `$1,234.50` or `(1 234,5)`; None if there is none."""
     if decimal == "." and PLAIN_NUMBER.fullmatch(text):

@@ -42,15 +42,23 @@ class Dataset:
 
     def describe(self) -> str:
         """How many series there are, how long, and with how many channels and classes."""
-        distinct = self.values if isinstance(self.values, list) else self.values[:1]
-        shortest, longest = min(map(len, distinct)), max(map(len, distinct))
+        lengths = self._lengths()
+        shortest, longest = min(lengths), max(lengths)
         steps = f"{longest:,}" if shortest == longest else f"{shortest:,} to {longest:,}"
-        parts = [f"{len(self):,} series of {steps} steps"]
-        if distinct[0].ndim == 2:
-            parts.append(f"{distinct[0].shape[1]} channels")
+        parts = [f"{len(self):,} series of {steps} step{'s' * (longest != 1)}"]
+        if self.values[0].ndim == 2:
+            parts.append(f"{self.values[0].shape[1]} channels")
         if self.labels is not None:
             parts.append(f"{pd.Series(self.labels).nunique():,} distinct labels")
         return ", ".join(parts)
+
+    def _lengths(self) -> set[int]:
+        """The lengths that occur, not counting NaN at the end of a series."""
+        if isinstance(self.values, list):
+            return set(map(_unpadded_length, self.values))
+        padded = np.isnan(self.values[:, -1]).reshape(len(self), -1).all(axis=1)
+        rows = [*np.flatnonzero(padded), padded.argmin()]
+        return {_unpadded_length(self.values[row]) for row in rows}
 
     def each_times(self) -> list[np.ndarray]:
         """The times of each series' steps, or 0, 1, 2, ... if there are none."""
@@ -69,6 +77,10 @@ def by_id(result: Any, ids: np.ndarray | None, name: str = "cluster") -> pd.Seri
     result = np.asarray(result)
     index = pd.Index(range(len(result)) if ids is None else ids, name="id")
     return pd.Series(result, index, name=name) if result.ndim == 1 else pd.DataFrame(result, index)
+
+
+def _unpadded_length(values: np.ndarray) -> int:
+    return int(np.nonzero(~np.isnan(values))[0].max(initial=-1)) + 1
 
 
 def pad_series(series: Sequence[np.ndarray]) -> np.ndarray:

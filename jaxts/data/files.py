@@ -1,5 +1,6 @@
 """`jaxts.read`: files of any supported kind, alone or together, to a `Dataset`."""
 
+import csv
 import os
 import re
 from collections.abc import Iterator, Sequence
@@ -16,8 +17,9 @@ import pandas as pd
 from jaxts.data.archives import read_arff, read_npy, read_ts
 from jaxts.data.cells import parse_number
 from jaxts.data.dataset import Dataset, stack_series
+from jaxts.data.delimited import read_text
 from jaxts.data.options import ReadOptions
-from jaxts.data.sheets import read_excel, read_text
+from jaxts.data.sheets import read_excel
 from jaxts.data.table import Table
 from jaxts.data.tables import frame_as_table, from_table
 
@@ -91,7 +93,7 @@ def reading(path: Path) -> Iterator[None]:
             f"{path}: This is not text in the expected encoding ({error}). Save it as UTF-8, or "
             "name its encoding, such as encoding='cp1252' or encoding='utf-16'."
         ) from None
-    except ValueError as error:
+    except (ValueError, csv.Error) as error:
         raise ValueError(f"{path}: {error}") from None
 
 

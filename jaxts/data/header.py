@@ -11,6 +11,9 @@ from jaxts.data.cells import Kind, kind_of, parse_number
 from jaxts.data.names import names_a_role
 from jaxts.data.options import ReadOptions
 
+# The top of a file, from which its form is judged.
+HEAD_ROWS = 200
+
 
 class Head(NamedTuple):
     names: list[Hashable] | None

@@ -4,7 +4,6 @@ from collections.abc import Callable, Hashable
 from typing import NoReturn
 
 import numpy as np
-import pandas as pd
 
 from jaxts.data import names
 from jaxts.data.cells import Kind, kind_of
@@ -72,9 +71,10 @@ def _layout_without_times(roles: Roles) -> Layout:
     key = ids or roles.of_kind(Kind.TEXT)[:1]
     plain = table.names is None or _most_names(names.names_a_feature, table, values)
     if key and table.repeats(key):
-        if len(values) == 1:
+        texts = [column for column in roles.of_kind(Kind.TEXT) if column not in key]
+        if len(values) == 1 and not _has_step_column(table, key, texts):
             return "long"
-        if (ids and not plain) or _has_step_column(table, key, values):
+        if len(values) == 1 or (ids and not plain) or _has_step_column(table, key, values):
             _ask(f"The {table.describe(key)} repeats, but none holds times.", "rows", "long")
     if key or roles.label or not table.from_text:
         return "rows"
@@ -95,20 +95,22 @@ def _layout_without_times(roles: Roles) -> Layout:
 def _numbered_keys(roles: Roles) -> list[int]:
     """Columns of recurring whole numbers, if something else also hints at a long table."""
     table, value = roles.table, roles.value or roles.named(names.VALUE)
-    hinted = bool(value and len(value) == 1 and roles.value is None) or _times_are_shared(roles)
+    has_value = roles.value is None and bool(value)
     return [
         column
         for column in roles.of_kind(Kind.NUMBER)[:5]
-        if (hinted or column < min(roles.time or [0]))
-        and column not in value
-        and 1 < table.count(column) <= len(table) / 2
+        if column not in value
         and table.is_whole(column)
+        and (has_value or column < min(roles.time or [0]) or _times_are_shared(roles))
+        and 1 < table.count(column) <= len(table) / 2
     ]
 
 
 def _times_are_shared(roles: Roles) -> bool:
     """Whether times recur throughout, and not just by a slip or when the clocks go back."""
-    return bool(roles.time) and _recurs(roles.times())
+    if not roles.time or roles.times_are_words():
+        return False
+    return len(roles.ranked_times()[1]) <= 0.75 * len(roles.table)
 
 
 def _has_step_column(table: Table, key: list[int], columns: list[int]) -> bool:
@@ -117,10 +119,6 @@ def _has_step_column(table: Table, key: list[int], columns: list[int]) -> bool:
         table.count(column) <= len(table) / 2 and not table.repeats([*key, column])
         for column in columns[:2]
     )
-
-
-def _recurs(times: np.ndarray) -> bool:
-    return not (times[1:] > times[:-1]).all() and len(pd.unique(times)) <= 0.75 * len(times)
 
 
 def _most_names(test: Callable[[Hashable], bool], table: Table, columns: list[int]) -> bool:

@@ -10,7 +10,7 @@ _UNITS = "year|quarter|month|week|weekday|day|hour|minute|second|period|step"
 
 ID = re.compile(r"(.+ )?(id|name)|key|series|ticker|symbol")
 LABEL = re.compile(r"(class |true )?(labels?|class|target)")
-VALUE = re.compile(r"values?|y")
+VALUE = re.compile("value")
 ROW_NUMBER = re.compile(r"|index|unnamed 0")
 TIME = re.compile(r"(date ?)?time( ?(stamp|step|point|idx|index|s|ms|ns|sec))?|date")
 CALENDAR = re.compile(rf"({_UNITS})s?")

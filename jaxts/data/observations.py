@@ -9,6 +9,7 @@ from jaxts.data.cells import Kind
 from jaxts.data.files import read_table, reading, without_markers
 from jaxts.data.options import ReadOptions
 from jaxts.data.roles import Roles
+from jaxts.data.table import Table
 
 
 class Observations(NamedTuple):
@@ -30,31 +31,34 @@ class Observations(NamedTuple):
 def read_observations(path: Path, options: ReadOptions) -> Observations:
     """Read a table with a time, the features and perhaps an id in each row."""
     with reading(path):
-        table = read_table(path, options)
-        roles = Roles.find(table)
-        if not roles.time:
-            raise ValueError("No column holds times. Name it: pass time=COLUMN.")
-        if roles.id is None:
-            texts = sorted(roles.of_kind(Kind.TEXT), key=table.count, reverse=True)
-            roles.id = roles.take((roles.named_ids or texts)[:1])
-        if roles.value is None and not roles.id:
-            _refuse_unnamed_ids(roles)
-        if not (columns := roles.values()):
-            raise ValueError("No column holds numbers to cluster. Name one: pass value=COLUMN.")
-        values = without_markers(table.numbers(columns), options)
-        for column, finite in zip(columns, np.isfinite(values).T, strict=True):
-            table.refuse_any(column, ~finite, "is not a finite number. Correct or remove the row.")
-        ids = None
-        if roles.id:
-            codes, distinct = table.keys(roles.id)
-            ids = distinct[codes]
-        return Observations(
-            values,
-            roles.times(),
-            ids,
-            tuple(str(table.name(column) or column) for column in columns),
-            "; ".join([f"features from {table.describe(columns)}", *roles.summary(columns)]),
-        )
+        return observations_in(read_table(path, options))
+
+
+def observations_in(table: Table) -> Observations:
+    """The rows of a table from a file or a DataFrame."""
+    roles = Roles.find(table)
+    if not roles.time:
+        raise ValueError("No column holds times. Name it: pass time=COLUMN.")
+    if roles.id is None:
+        texts = sorted(roles.of_kind(Kind.TEXT), key=table.count, reverse=True)
+        roles.id = roles.take((roles.named_ids or texts)[:1])
+    if roles.value is None and not roles.id:
+        _refuse_unnamed_ids(roles)
+    columns = roles.required_values()
+    values = without_markers(table.numbers(columns), table.options)
+    for column, finite in zip(columns, np.isfinite(values).T, strict=True):
+        table.refuse_any(column, ~finite, "is not a finite number. Correct or remove the row.")
+    ids = None
+    if roles.id:
+        codes, distinct = table.keys(roles.id)
+        ids = distinct[codes]
+    return Observations(
+        values,
+        roles.times(),
+        ids,
+        tuple(str(table.name(column) or column) for column in columns),
+        "; ".join([f"features from {table.describe(columns)}", *roles.summary(columns)]),
+    )
 
 
 def _refuse_unnamed_ids(roles: Roles) -> None:

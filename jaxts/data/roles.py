@@ -5,9 +5,11 @@ from dataclasses import dataclass, field
 from re import Pattern
 
 import numpy as np
+import pandas as pd
 
 from jaxts.data import names
 from jaxts.data.cells import Kind
+from jaxts.data.keys import ranked
 from jaxts.data.table import Table
 from jaxts.data.times import is_clock, join_times
 
@@ -90,6 +92,38 @@ class Roles:
     def values(self) -> list[int]:
         """The columns of values: those that the option names, or else all free numbers."""
         return self.of_kind(Kind.NUMBER) if self.value is None else self.value
+
+    def required_values(self) -> list[int]:
+        if not (columns := self.values()):
+            raise ValueError("No column holds numbers to cluster. Name one: pass value=COLUMN.")
+        return columns
+
+    def times_are_words(self) -> bool:
+        """Whether the times are all different words, like Jan or Monday, best left in order."""
+        table, time = self.table, self.time or []
+        return len(time) == 1 and table.kind(time[0]) is Kind.TEXT and not table.repeats(time)
+
+    def ranked_times(self) -> tuple[np.ndarray, np.ndarray]:
+        """Each row's index into the sorted distinct times, and those."""
+        if self.time and len(self.time) == 1:
+            return ranked(*self.table.coded_times(self.time[0]))
+        return ranked(*pd.factorize(self.times()))
+
+    def refuse_repeats(self, order: np.ndarray, repeated: np.ndarray) -> None:
+        """Name the first row in `order` whose time and id the next one repeats."""
+        if not repeated.any():
+            return
+        table, at = self.table, int(repeated.argmax())
+        first, second = sorted(order[at : at + 2])
+        key, time = (
+            " ".join(str(table.cells.iloc[first, column]) for column in columns or [])
+            for columns in (self.id, self.time)
+        )
+        raise ValueError(
+            f"The time {time} is repeated{f' for id {key!r}' if key else ''}, in "
+            f"{table.place(first)} and {table.place(second)}. Remove one, or name the columns "
+            "that tell the series apart with id=COLUMN,COLUMN."
+        )
 
     def times(self) -> np.ndarray:
         """Each row's time. A date and a clock time, or a year and a month, make one."""

@@ -36,6 +36,8 @@ def as_series(
             "channel_axis must be -1 for (series, time, channel), 1 for (series, channel, time) "
             f"or None; got {channel_axis!r}."
         )
+    if isinstance(X, pd.Series) and X.index.nlevels > 1:
+        X = X.to_frame("value")
     if isinstance(X, pd.DataFrame):
         X = from_frame(X)
     if isinstance(X, Series):

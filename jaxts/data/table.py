@@ -1,16 +1,16 @@
 """A table of cells with column names, whose columns can be read as numbers, times or ids."""
 
-import unicodedata
 from collections import Counter
 from collections.abc import Hashable
 from dataclasses import dataclass, field
 from re import Pattern
-from typing import Any, NoReturn
+from typing import NoReturn
 
 import numpy as np
 import pandas as pd
 
-from jaxts.data.cells import Kind, find_decimal, kind_of, parse_number, unescape
+from jaxts.data.cells import Kind, find_decimal, kind_of, parse_number
+from jaxts.data.keys import factorize, ids_from_text, paired, ranked, whole_if_possible
 from jaxts.data.names import words
 from jaxts.data.options import Columns, ReadOptions, listed
 from jaxts.data.times import numbers_as_times, parse_times, step_numbers
@@ -46,7 +46,7 @@ class Table:
     def __post_init__(self) -> None:
         self._dtypes = list(self.cells.dtypes)
         self._words = list(map(words, self.names or []))
-        self._times: dict[int, np.ndarray] = {}
+        self._times: dict[int, tuple[np.ndarray, np.ndarray]] = {}
         self._factors: dict[int, tuple[np.ndarray, pd.Index]] = {}
 
     def __len__(self) -> int:
@@ -114,8 +114,10 @@ class Table:
 
     def sample(self, column: int) -> list:
         """Distinct cells from all over the column."""
-        cells = self.cells.iloc[:: max(len(self) // SAMPLE, 1), column]
-        return list(cells.dropna().unique())
+        cells, size = self.cells.iloc[:, column], SAMPLE // 4
+        starts = np.unique(np.linspace(0, max(len(cells) - size, 0), 4).astype(int))
+        spots = pd.concat([cells.iloc[start : start + size] for start in starts]).dropna()
+        return list((spots if len(spots) else cells.dropna().iloc[:SAMPLE]).unique())
 
     def count(self, column: int) -> int:
         """How many distinct cells the column has."""
@@ -123,11 +125,13 @@ class Table:
 
     def repeats(self, columns: list[int]) -> bool:
         """Whether two rows agree in these columns. The first rows usually show it."""
-        return any(self.cells.iloc[:rows, columns].duplicated().any() for rows in (10_000, None))
+        cells = self.cells.iloc[:, columns]
+        return any(cells.iloc[:rows].duplicated().any() for rows in (10_000, None))
 
     def is_whole(self, column: int) -> bool:
         """Whether every cell is a whole number."""
-        return whole_if_possible(self.numbers([column])).dtype.kind == "i"
+        numbers = self.numbers([column])
+        return all(whole_if_possible(numbers[:rows]).dtype.kind == "i" for rows in (100, None))
 
     def is_coded(self, column: int) -> bool:
         """Whether the column numbers things: 0, 1, 2, ... or 1, 2, ... or -1, 1, skipping none."""
@@ -167,34 +171,41 @@ class Table:
 
     def times(self, column: int) -> np.ndarray:
         """The column as `datetime64`, `timedelta64` or numbers."""
+        codes, times = self.coded_times(column)
+        return times[codes]
+
+    def coded_times(self, column: int) -> tuple[np.ndarray, np.ndarray]:
+        """The column as codes into an array of times."""
         if column not in self._times:
-            self._times[column] = self._parse_times(column)
+            cells = self.cells.iloc[:, column]
+            # Times that all differ would only be slowed down by the search for repeats.
+            if cells.iloc[:10_000].is_unique and not cells.hasnans:
+                codes, distinct = np.arange(len(cells)), pd.Index(cells.array)
+            else:
+                codes, distinct = self._factorize(column)
+                self.refuse_any(column, codes < 0, "is not a time. Fill it in or remove the row.")
+            times = self._parse_times(distinct, self.kind(column))
+            if (faulty := pd.isna(times)).any():
+                self.refuse(column, faulty[codes], "is not a time. Write it like 2024-01-31 or 12.")
+            self._times[column] = codes, numbers_as_times(times)
         return self._times[column]
 
-    def _parse_times(self, column: int) -> np.ndarray:
-        kind = self.kind(column)
-        if self._dtypes[column].kind in "iuf":
-            times = whole_if_possible(self.cells.iloc[:, column].to_numpy())
-        else:
-            codes, cells = self._factorize(column, repeating=False)
-            self.refuse_any(column, codes < 0, "is not a time. Fill it in or remove the row.")
-            if kind is Kind.TIME:
-                times = parse_times(cells, self.options.dayfirst)[codes]
-            elif (steps := step_numbers(cells)) is not None:
-                times = steps[codes]
-            elif kind is Kind.NUMBER:
-                times = whole_if_possible(self._parse_numbers(column))
-            else:
-                times = np.full(len(self), np.nan)
-        self.refuse_any(column, pd.isna(times), "is not a time. Write it like 2024-01-31 or 12.")
-        return numbers_as_times(times)
+    def _parse_times(self, cells: pd.Index, kind: Kind) -> np.ndarray:
+        if cells.dtype.kind in "iuf":
+            return whole_if_possible(cells.to_numpy())
+        if kind is Kind.TIME:
+            return parse_times(cells, self.options.dayfirst)
+        if (steps := step_numbers(cells)) is not None:
+            return steps
+        numbers = [parse_number(str(cell), self.options.decimal or ".") for cell in cells]
+        return whole_if_possible(np.array(numbers, float))
 
     def keys(self, columns: list[int]) -> tuple[np.ndarray, np.ndarray]:
         """Each row's index into the sorted distinct ids, and those. Columns are joined by `/`."""
         codes, ids = self._column_keys(columns[0])
         for column in columns[1:]:
             more_codes, more = self._column_keys(column)
-            codes, pairs = pd.factorize(codes.astype(np.int64) * len(more) + more_codes, sort=True)
+            codes, pairs = pd.factorize(paired(codes, more_codes, len(ids), len(more)), sort=True)
             joined = [f"{ids[pair // len(more)]}/{more[pair % len(more)]}" for pair in pairs]
             ids = np.array(joined, object)
         return codes, ids
@@ -203,10 +214,7 @@ class Table:
         codes, cells = self._factorize(column)
         remedy = f"Fill it in, or pass ignore={self.reference(column)}."
         self.refuse_any(column, codes < 0, f"is empty, so the row has no id. {remedy}")
-        if self.from_text:
-            cells = pd.Index(ids_from_text(cells))
-        merged, ids = pd.factorize(cells, sort=True)
-        return merged.astype(np.min_scalar_type(-len(ids)))[codes], ids.to_numpy()
+        return ranked(codes, ids_from_text(cells) if self.from_text else cells)
 
     def labels(self, column: int) -> np.ndarray:
         """The column as classes: whole numbers where they all are, and NaN where there is none."""
@@ -216,16 +224,10 @@ class Table:
         texts = ids_from_text(cells) if self.from_text else cells.to_numpy()
         return np.append(texts.astype(object), np.nan)[codes]
 
-    def _factorize(self, column: int, repeating: bool = True) -> tuple[np.ndarray, pd.Index]:
+    def _factorize(self, column: int) -> tuple[np.ndarray, pd.Index]:
         """Codes into the distinct cells, so that each is parsed once. An empty cell has code -1."""
         if column not in self._factors:
-            cells = self.cells.iloc[:, column]
-            if not repeating and cells.iloc[:: max(len(self) // 10**4, 1)].is_unique:
-                return np.where(cells.isna(), -1, np.arange(len(cells))), pd.Index(cells.to_numpy())
-            codes, distinct = pd.factorize(cells)
-            if isinstance(distinct, pd.CategoricalIndex):
-                distinct = distinct.astype(distinct.categories.dtype)
-            self._factors[column] = codes, distinct
+            self._factors[column] = factorize(self.cells.iloc[:, column])
         return self._factors[column]
 
     def refuse_any(self, column: int, faulty: np.ndarray, fault: str) -> None:
@@ -241,24 +243,3 @@ class Table:
 
     def place(self, row: int) -> str:
         return f"{'line' if self.from_text else 'row'} {self.cells.index[row]}"
-
-
-def whole_if_possible(numbers: np.ndarray) -> np.ndarray:
-    """`numbers` as integers if they all are."""
-    if numbers.dtype.kind == "f" and (np.abs(numbers) < 2**53).all():
-        whole = numbers.astype(np.int64)
-        return whole if (whole == numbers).all() else numbers
-    return numbers
-
-
-def ids_from_text(cells: Any) -> np.ndarray:
-    """Ids as a file spells them: integers if that loses nothing, else text."""
-    cells = np.asarray(cells)
-    if cells.dtype.kind in "iuf":
-        return whole_if_possible(cells)
-    texts = [unescape(unicodedata.normalize("NFC", str(cell).strip())) for cell in cells]
-    try:
-        numbers = np.array(list(map(int, texts)), np.int64)
-    except (ValueError, OverflowError):
-        return np.array(texts, object)
-    return numbers if list(map(str, numbers.tolist())) == texts else np.array(texts, object)

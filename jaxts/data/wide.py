@@ -1,12 +1,16 @@
 """Tables with a series in each row: their ids, their labels and the order of their steps."""
 
+from collections.abc import Hashable
+
 import numpy as np
 import pandas as pd
 
 from jaxts.data.cells import Kind, kind_of, parse_number
 from jaxts.data.dataset import Dataset
+from jaxts.data.keys import whole_if_possible
+from jaxts.data.names import names_a_step
 from jaxts.data.roles import Roles
-from jaxts.data.table import Table, whole_if_possible
+from jaxts.data.table import Table
 from jaxts.data.times import numbers_as_times, parse_times, step_numbers
 
 
@@ -58,13 +62,17 @@ def _claim_text_columns(roles: Roles) -> None:
 def _claim_odd_names(roles: Roles) -> None:
     """Among columns named t1, t2, ..., one named `store` or `total` is no step."""
     table, values = roles.table, roles.values()
-    odd = [at for at in values if not any(map(str.isdigit, str(table.name(at))))]
+    odd = [at for at in values if not _is_numbered(table.name(at))]
     if not odd or 3 * len(odd) > len(values):
         return
     roles.take(odd)
     if roles.id is None and table.row_ids is None:
         keys = [at for at in odd if table.is_whole(at) and table.count(at) == len(table)]
         roles.id = keys[:1] or None
+
+
+def _is_numbered(name: Hashable) -> bool:
+    return any(map(str.isdigit, str(name))) or names_a_step(name)
 
 
 def _claim_whole_edges(roles: Roles) -> None:
@@ -75,8 +83,11 @@ def _claim_whole_edges(roles: Roles) -> None:
         if len(values) < 3 or len(table) < 2:
             return
         column, inner = values[edge], values[1:-1][:: max(len(values) // 20, 1)]
-        numbered = any(map(str.isdigit, str(table.name(column))))
-        if numbered or not table.is_whole(column) or table.count(column) == 1:
+        if (
+            _is_numbered(table.name(column))
+            or not table.is_whole(column)
+            or table.count(column) == 1
+        ):
             continue
         unique = table.count(column) == len(table)
         role = "id" if unique and edge == 0 and roles.id is None else "label"

@@ -113,6 +113,7 @@ def _cut_by_time(
             "window as a number of steps."
         )
     spacing = np.sort(np.diff(times))[(len(times) - 2) // 2]
+    times = times + spacing // 50  # A reading a moment early belongs to what follows.
     starts, ends = _bounds(pd.DatetimeIndex(times), window, step, spacing)
     firsts, lasts = np.searchsorted(times, starts), np.searchsorted(times, ends)
     occupied = lasts > firsts
@@ -163,8 +164,9 @@ def _duration(name: str, span: Span) -> pd.Timedelta:
 
 def _on_grid(values: np.ndarray, places: np.ndarray, size: int) -> np.ndarray:
     """The mean of the values in each of `size` slots; NaN in a slot that has none."""
-    # A reading a little early belongs to the slot that it was meant for.
-    slots = np.minimum((places + 0.25).astype(int), size - 1)
+    if len(values) == size:
+        return values
+    slots = np.minimum((places + 0.1).astype(int), size - 1)
     total, count = np.zeros((2, size, *values.shape[1:]), values.dtype)
     np.add.at(total, slots, np.where(np.isnan(values), 0, values))
     np.add.at(count, slots, ~np.isnan(values))

@@ -1,1 +1,5 @@
-"""Model files: a zip archive of one JSON description and plain `.npy` arrays. No pickle."""
+"""`jaxts.save` and `jaxts.load`."""
+
+from jaxts.persistence.archive import load, save
+
+__all__ = ["load", "save"]

@@ -1,0 +1,69 @@
+import numpy as np
+import pandas as pd
+import pytest
+from numpy.testing import assert_array_equal
+
+import jaxts
+
+
+def hourly(n_hours, start="2024-01-01"):
+    return pd.Series(np.arange(float(n_hours)), pd.date_range(start, periods=n_hours, freq="h"))
+
+
+def test_windows_of_steps():
+    windows = jaxts.cut(np.arange(8), 4, step=3)
+    assert_array_equal(windows.values, [[0, 1, 2, 3], [3, 4, 5, 6]])
+    assert list(windows.ids) == [0, 3]
+    channels = np.arange(12).reshape(6, 2)
+    assert_array_equal(jaxts.cut(channels, 3).values, channels.reshape(2, 3, 2))
+
+
+def test_days_start_at_midnight_and_partial_ones_are_left_out():
+    days = jaxts.cut(hourly(60, "2024-01-01 18:00"), "day")
+    assert_array_equal(days.values, np.arange(6, 54).reshape(2, 24))
+    assert_array_equal(days.ids, pd.to_datetime(["2024-01-02", "2024-01-03"]))
+    assert "left out 2" in days.layout
+
+
+def test_absent_rows_do_not_shift_the_hours_of_a_day():
+    recording = hourly(48)
+    days = jaxts.cut(recording.drop(recording.index[[3, 4, 22, 23]]), "day")
+    assert_array_equal(days.values[0], [*range(22), 21, 21])
+    assert_array_equal(days.values[1], range(24, 48))
+
+
+def test_readings_a_little_off_the_hour_keep_their_slots(rng):
+    recording = hourly(72)
+    recording.index += pd.to_timedelta(rng.integers(-20, 20, 72), "s")
+    assert_array_equal(jaxts.cut(recording, "day").values, np.arange(72).reshape(3, 24))
+
+
+def test_durations_overlap_and_months_differ_in_length():
+    assert_array_equal(jaxts.cut(hourly(9), "6h", step="3h").values, [range(6), range(3, 9)])
+    months = jaxts.cut(hourly(60 * 24), "month")
+    assert list(map(len, months.values)) == [31 * 24, 29 * 24]
+
+
+def test_each_series_of_a_long_table_is_cut_on_its_own():
+    frame = pd.DataFrame({"a": hourly(48), "b": -hourly(24)}).rename_axis("time")
+    days = jaxts.cut(frame.reset_index().melt("time", var_name="meter").dropna(), "day")
+    assert list(days.ids) == ["a/2024-01-01", "a/2024-01-02", "b/2024-01-01"]
+    assert_array_equal(days.values[2], -np.arange(24))
+
+
+@pytest.mark.parametrize(
+    ("recording", "settings", "message"),
+    [
+        (np.arange(9), {"window": "day"}, "needs dates"),
+        (np.arange(9), {"window": 10}, "shorter window"),
+        (np.arange(9), {"window": 4, "step": 0}, "step of at least 1"),
+        (np.arange(9), {"window": 4, "min_coverage": 0}, "min_coverage"),
+        (np.zeros(10**6), {"window": 10**4, "step": 1}, "limit"),
+        (np.zeros((2, 3, 4)), {"window": 2}, "shape"),
+        (hourly(48), {"window": "hour"}, "longer window"),
+        (hourly(48), {"window": "fortnight"}, "duration"),
+    ],
+)
+def test_impossible_cuts_name_the_remedy(recording, settings, message):
+    with pytest.raises(ValueError, match=message):
+        jaxts.cut(recording, **settings)
