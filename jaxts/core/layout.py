@@ -36,7 +36,7 @@ class Layout(NamedTuple):
 CPU = Layout(
     block_elements=2**18,
     cheap_loops=True,
-    transfer_elements=2**17,
+    transfer_elements=2**19,
     chord_series=128,
     chord_window=16,
     tile_series=512,

@@ -1,6 +1,6 @@
 """Exact nearest neighbours, a block of queries at a time."""
 
-from functools import partial
+from functools import partial, reduce
 from typing import NamedTuple
 
 import jax
@@ -14,6 +14,7 @@ from jaxts.core.products import einsum
 
 # Fewer rows than this leave the matrix product waiting for memory.
 SMALLEST_BLOCK = 256
+GROUP = 16
 
 
 class Neighbors(NamedTuple):
@@ -43,9 +44,27 @@ def nearest_neighbors(
         block, own = rows
         closeness = einsum("qf,pf->qp", block, points) - half_norms[None]
         itself = own[:, None] == jnp.arange(len(points))[None]
-        best, indices = lax.top_k(jnp.where(itself, -jnp.inf, closeness), n_neighbors)
+        best, indices = _largest(jnp.where(itself, -jnp.inf, closeness), n_neighbors)
         norms = jnp.sum(block * block, axis=1, keepdims=True)
         return Neighbors(indices, jnp.maximum(norms - 2 * best, 0))
 
     size = max(block_rows(len(points)), SMALLEST_BLOCK)
     return map_blocks(search, (points if queries is None else queries, own_index), size)
+
+
+def _largest(scores: Float[Array, "query point"], count: int) -> tuple[Array, Array]:
+    """`lax.top_k`, over far fewer scores: the best lie in the groups with the best maxima."""
+    n_groups = scores.shape[1] // GROUP
+    if n_groups < 4 * count:
+        return lax.top_k(scores, count)
+    grouped = n_groups * GROUP
+    maxima = reduce(jnp.maximum, jnp.split(scores[:, :grouped], GROUP, axis=1))
+    groups = lax.top_k(maxima, count)[1]
+    members = groups[:, :, None] + n_groups * jnp.arange(GROUP, dtype=jnp.int32)[None, None]
+    leftover = jnp.arange(grouped, scores.shape[1], dtype=jnp.int32)
+    candidates = jnp.hstack(
+        [members.reshape(len(scores), -1), jnp.tile(leftover, (len(scores), 1))]
+    )
+    pick = partial(jnp.take_along_axis, axis=1, mode="promise_in_bounds")
+    best, positions = lax.top_k(pick(scores, candidates), count)
+    return best, pick(candidates, positions)

@@ -114,8 +114,9 @@ def _grow_segments(
             breaks = unsure & (errors[1] > allowed)
             fresh = fresh._replace(errors=_select(breaks, jnp.inf, errors))
             probes = _select(unsure, fresh, probes)
-        segment = _select(breaks, Segment(segment.end, segment.end_level, *segment[2:]), segment)
-        segment = _select(candidate, Segment(*segment[:2], time, value), segment)
+        restarted = segment._replace(start=segment.end, level=segment.end_level)
+        segment = _select(breaks, restarted, segment)
+        segment = _select(candidate, segment._replace(end=time, end_level=value), segment)
         return (segment, probes), breaks
 
     origin = jnp.zeros(n_series, jnp.int32)

@@ -23,7 +23,8 @@ class Segments(NamedTuple):
 def segments(values: Float[Array, "series time"], kept: Bool[Array, "series time"]) -> Segments:
     """Join the `kept` samples, which must include both ends, by straight lines."""
     if values.shape[1] == 1:
-        return Segments(*[jnp.zeros_like(values)] * 3, values)
+        zeros = jnp.zeros_like(values)
+        return Segments(zeros, zeros, zeros, values)
     values, kept = values.T, kept.T
     times = jnp.broadcast_to(jnp.arange(len(values), dtype=values.dtype)[:, None], values.shape)
     start, first = (fill(part[:-1], kept[:-1]) for part in (times, values))
@@ -31,6 +32,5 @@ def segments(values: Float[Array, "series time"], kept: Bool[Array, "series time
     length, rise = end - start, final - first
     slope = rise / length
     level = jnp.concatenate([first + slope * (times[:-1] - start), values[-1:]])
-    features = (jnp.concatenate([part, part[-1:]]).T for part in (slope, length, rise))
-    slope, length, rise = features
+    slope, length, rise = (jnp.concatenate([part, part[-1:]]).T for part in (slope, length, rise))
     return Segments(slope, length, rise, level.T)

@@ -20,7 +20,9 @@ Result = TypeVar("Result")
 def block_size(n_rows: int, row_elements: int, least: int = 128) -> int:
     """The padded size of the blocks in which to send `n_rows` rows to the device."""
     most = max(current_layout().transfer_elements // row_elements, least)
-    return min(padded_size(n_rows, smallest=min(least, 64)), 1 << (most.bit_length() - 1))
+    most = 1 << (most.bit_length() - 1)
+    n_blocks = -(-n_rows // most)
+    return min(padded_size(-(-n_rows // n_blocks), smallest=min(least, 64)), most)
 
 
 def row_blocks(n_rows: int, size: int) -> list[slice]:

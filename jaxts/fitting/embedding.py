@@ -74,7 +74,7 @@ def npe_axes(points: jax.Array, n_points: int, settings: NpeSettings) -> np.ndar
     padded = np.pad(principal, ((0, 0), (0, padded_size(count, smallest=16) - count)))
     n_neighbors = min(settings.n_neighbors, len(points) - 1)
     axes = _npe(points, padded, row_mask(n_points, len(points)), settings.reg, n_neighbors)
-    return np.asarray(axes)[:, :count]
+    return jax.device_get(axes)[:, :count]
 
 
 def paa_axes(length: int, n_channels: int, n_pieces: int) -> np.ndarray:

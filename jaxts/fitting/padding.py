@@ -18,12 +18,17 @@ def padded_size(size: int, smallest: int = 64) -> int:
 
 
 def pad_rows(rows: HostOrDevice, size: int, fill: float = 0) -> jax.Array:
-    """`rows` on the device, extended to `size` rows. Host arrays pad without a compilation."""
-    widths = [(0, size - len(rows))] + [(0, 0)] * (rows.ndim - 1)
-    if len(rows) < size:
-        library = jnp if isinstance(rows, jax.Array) else np
-        rows = library.pad(rows, widths, constant_values=fill)
-    return jax.device_put(rows)
+    """`rows` on the device, extended to `size` rows."""
+    return jax.device_put(extend_rows(rows, size, fill))
+
+
+def extend_rows(rows: HostOrDevice, size: int, fill: float = 0) -> HostOrDevice:
+    """`rows` extended where they are. For a single use, a jitted call moves them quickest."""
+    if len(rows) >= size:
+        return rows
+    library = jnp if isinstance(rows, jax.Array) else np
+    filler = np.full((size - len(rows), *rows.shape[1:]), fill, rows.dtype)
+    return library.concatenate([rows, filler])
 
 
 def row_mask(n_rows: int, size: int) -> jax.Array:

@@ -9,9 +9,9 @@ import numpy as np
 
 from jaxts.data.canonical import Series
 from jaxts.fitting.blocks import block_size, row_blocks, run_blocks
-from jaxts.fitting.padding import HostOrDevice, pad_rows, padded_size
+from jaxts.fitting.padding import HostOrDevice, extend_rows, padded_size
 
-Kernel = Callable[[jax.Array, jax.Array], jax.Array]
+Kernel = Callable[[Any, Any], jax.Array]
 """From `(row, time)` values and each row's length to a `(row, time)` result."""
 
 
@@ -23,13 +23,10 @@ def map_samples(kernel: Kernel, series: Series, prepare: Callable[[Any], Any]) -
     series = replace(series, positions=None)  # type: ignore[call-arg]
     lengths = series.lengths
     if lengths.min() == lengths.max():
-        length = int(lengths[0])
-        return _map_rows(kernel, series, length, lambda part: prepare(part.resampled(length)))
+        return _map_rows(kernel, series, int(lengths[0]), prepare)
     results: list[Any] = [None] * len(series)
     for length, rows in _like_lengths(lengths):
-        group = _map_rows(
-            kernel, series.take(rows), length, lambda part, n=length: prepare(_extended(part, n))
-        )
+        group = _map_rows(kernel, series.take(rows), length, prepare)
         for row, result in zip(rows, group, strict=True):
             results[row] = result[: lengths[row]]
     return results
@@ -43,8 +40,10 @@ def _like_lengths(lengths: np.ndarray) -> Iterator[tuple[int, np.ndarray]]:
         yield padded_size(int(lengths[rows].max())), rows
 
 
-def _extended(series: Series, length: int) -> np.ndarray:
+def _extended(series: Series, length: int) -> HostOrDevice:
     """Each series at its own length, then its last value repeated."""
+    if series.lengths.min() == length:
+        return series.resampled(length)
     groups = [np.flatnonzero(series.lengths == own) for own in np.unique(series.lengths)]
     blocks = []
     for rows in groups:
@@ -55,15 +54,16 @@ def _extended(series: Series, length: int) -> np.ndarray:
 
 
 def _map_rows(
-    kernel: Kernel, series: Series, length: int, load: Callable[[Series], HostOrDevice]
+    kernel: Kernel, series: Series, length: int, prepare: Callable[[Any], Any]
 ) -> np.ndarray:
     channels = series.n_channels
     size = block_size(len(series), length * channels, least=128 if length <= 2048 else 1)
 
     def run(rows: slice) -> np.ndarray:
         part = series.take(rows)
-        values = pad_rows(load(part).swapaxes(1, 2).reshape(-1, length), size * channels)
-        lengths = pad_rows(np.repeat(part.lengths, channels), size * channels, fill=1)
+        values = prepare(_extended(part, length)).swapaxes(1, 2).reshape(-1, length)
+        values = extend_rows(values, size * channels)
+        lengths = extend_rows(np.repeat(part.lengths, channels), size * channels, fill=1)
         result = np.asarray(kernel(values, lengths)).reshape(size, channels, length)
         return result[: len(part)].swapaxes(1, 2)
 

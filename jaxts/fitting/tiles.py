@@ -9,7 +9,7 @@ import numpy as np
 from jaxts.core.aligned import Outlines, outlines, shape_similarity
 from jaxts.core.layout import current_layout
 from jaxts.fitting.blocks import row_blocks, run_blocks
-from jaxts.fitting.padding import HostOrDevice, pad_rows, padded_size
+from jaxts.fitting.padding import HostOrDevice, extend_rows, padded_size
 
 Measure = Callable[[Outlines, Outlines | None], jax.Array]
 
@@ -32,7 +32,9 @@ def reduce_batches(
     size = min(padded_size(n_series, smallest=16), most)
 
     def reduce(rows: slice) -> Batch:
-        return Batch(rows, jax.block_until_ready(outlines(pad_rows(load(rows), size), max_error)))
+        return Batch(
+            rows, jax.block_until_ready(outlines(extend_rows(load(rows), size), max_error))
+        )
 
     return list(run_blocks(reduce, row_blocks(n_series, size), "Reducing"))
 
