@@ -7,6 +7,7 @@ import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
+from functools import cache
 from importlib.util import find_spec
 from pathlib import Path
 
@@ -14,6 +15,8 @@ import jax
 import joblib
 import numpy as np
 import psutil
+
+from jaxts.core.products import matmul
 
 ROUNDS = 9
 SECONDS_PER_CONTENDER = 2.0
@@ -31,6 +34,15 @@ class Timing:
     result: object
 
 
+@dataclass
+class Ceilings:
+    bandwidth: float
+    """Bytes read and written per second."""
+
+    matrix_rate: float
+    """Floating-point operations per second."""
+
+
 def installed(*modules: str) -> bool:
     return all(find_spec(module) for module in modules)
 
@@ -42,6 +54,22 @@ def on_gpu() -> bool:
 def describe_machine() -> str:
     kind = jax.devices()[0].device_kind
     return f"{kind}, {joblib.cpu_count()} {platform.machine()} cores, JAX {jax.__version__}"
+
+
+@cache
+def card_ceilings() -> Ceilings:
+    """What this device reaches on a large copy and on a large full-precision float32 product."""
+    size = 8192 if on_gpu() else 2048
+    matrix = jax.random.normal(jax.random.key(0), (size, size))
+    large = jax.numpy.tile(matrix, (8, 1))
+    copy, product = jax.jit(lambda x: x + 1), jax.jit(matmul)
+    timings = measure(
+        {
+            "copy": lambda: copy(large).block_until_ready().shape,
+            "product": lambda: product(matrix, matrix).block_until_ready().shape,
+        }
+    )
+    return Ceilings(2 * large.nbytes / timings["copy"].warm, 2 * size**3 / timings["product"].warm)
 
 
 def load_ucr(folder: Path, name: str) -> tuple[np.ndarray, np.ndarray]:
