@@ -7,6 +7,7 @@ Where over half of the steps are feature points, one visit to every step is quic
 """
 
 from collections.abc import Callable
+from functools import partial
 from typing import NamedTuple
 
 import jax
@@ -17,6 +18,7 @@ from jaxtyping import Array, Float, Int, UInt32
 from jaxts.core.blocks import map_blocks
 from jaxts.core.layout import current_layout
 from jaxts.core.loops import sum_terms
+from jaxts.core.mesh import spread_rows
 from jaxts.core.reduction import feature_points
 from jaxts.core.segments import segments
 
@@ -180,4 +182,5 @@ def _visit(
         zeros = jnp.zeros((len(series), len(other.counts)), own.kept.dtype)
         return lax.fori_loop(0, -(-counts.max() // layout.tile_points), add_points, zeros)
 
-    return map_blocks(sum_rows, (jnp.arange(len(counts)), own.times, counts), layout.tile_rows)
+    rows = jnp.arange(len(counts)), own.times, counts
+    return spread_rows(partial(map_blocks, sum_rows, size=layout.tile_rows), rows)

@@ -10,6 +10,7 @@ from jaxtyping import Array, Bool, Float, Int
 
 from jaxts.core.blocks import map_blocks
 from jaxts.core.layout import block_rows
+from jaxts.core.mesh import spread_rows
 from jaxts.core.products import einsum
 
 # Fewer rows than this leave the matrix product waiting for memory.
@@ -49,7 +50,8 @@ def nearest_neighbors(
         return Neighbors(indices, jnp.maximum(norms - 2 * best, 0))
 
     size = max(block_rows(len(points)), SMALLEST_BLOCK)
-    return map_blocks(search, (points if queries is None else queries, own_index), size)
+    rows = points if queries is None else queries, own_index
+    return spread_rows(partial(map_blocks, search, size=size), rows)
 
 
 def _largest(scores: Float[Array, "query point"], count: int) -> tuple[Array, Array]:

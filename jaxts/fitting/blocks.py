@@ -3,6 +3,8 @@
 from collections import deque
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import ExitStack
+from contextvars import copy_context
 from functools import cache
 from typing import TypeVar
 
@@ -10,6 +12,7 @@ import jax
 import joblib
 
 from jaxts.core.layout import current_layout, use_layout
+from jaxts.core.mesh import use_mesh
 from jaxts.fitting.padding import padded_size
 from jaxts.fitting.progress import progress
 
@@ -42,12 +45,18 @@ def run_blocks(
         yield work(blocks[0])
         return
     threads = _cores() if current_layout().cheap_loops else min(_cores(), 4)
-    x64, device, layout = jax.enable_x64.value, jax.default_device.value, use_layout.value
+    if use_mesh.value is not None:
+        # Devices that exchange results must all get their calls in the same order.
+        threads = 1
+    settings = [jax.enable_x64, jax.default_device, use_layout, use_mesh]
+    values, context = [setting.value for setting in settings], copy_context()
 
     def run(block: Block) -> Result:
         # JAX's settings are per thread.
-        with jax.enable_x64(x64), jax.default_device(device), use_layout(layout):
-            return work(block)
+        with ExitStack() as stack:
+            for setting, value in zip(settings, values, strict=True):
+                stack.enter_context(setting(value))
+            return context.copy().run(work, block)
 
     pool = ThreadPoolExecutor(threads)
     pending: deque[Future[Result]] = deque(pool.submit(run, block) for block in blocks[:threads])

@@ -13,6 +13,7 @@ from jaxts.data.canonical import Series
 from jaxts.fitting.blocks import block_size, row_blocks, run_blocks
 from jaxts.fitting.padding import HostOrDevice, pad_rows, padded_size, row_mask, working_dtype
 from jaxts.fitting.scaling import common_length
+from jaxts.fitting.sharing import shared
 
 DEFAULT_COMPONENTS = 30
 
@@ -34,6 +35,7 @@ class NpeSettings(NamedTuple):
     reg: float
 
 
+@shared
 def centre(series: Series) -> tuple[Projection, jax.Array]:
     """The projection that only centres and scales, and the padded rows that it gives."""
     values = series.resampled(common_length(series.lengths))
@@ -61,12 +63,14 @@ def along(points: jax.Array, axes: np.ndarray | None) -> jax.Array:
     return points if axes is None else _product(points, axes.astype(points.dtype, copy=False))
 
 
+@shared
 def pca_axes(points: jax.Array, n_points: int, variance: float = 1.0) -> np.ndarray:
     """The principal axes that hold that share of the variance of the first `n_points` rows."""
     axes, count = jax.device_get(_pca(points, row_mask(n_points, len(points)), variance))
     return axes[:, : max(count, 1)]
 
 
+@shared
 def npe_axes(points: jax.Array, n_points: int, settings: NpeSettings) -> np.ndarray:
     """All NPE axes of the first `n_points` centred rows, best first."""
     principal = pca_axes(points, n_points, settings.variance)
