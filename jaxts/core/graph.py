@@ -14,8 +14,6 @@ from jaxtyping import Array, Bool, Float, Int
 from jaxts.core.loops import sum_terms
 from jaxts.core.neighbors import Neighbors
 
-# A point's own scale is the distance to its third neighbour, so that small groups stand apart.
-SCALE_RANK = 3
 # A point that many others choose, unasked, accepts only this many of them.
 MOST_INCOMING = 12
 
@@ -28,16 +26,19 @@ class Graph(NamedTuple):
 
 
 @jax.jit
-def neighbor_graph(neighbors: Neighbors, valid: Bool[Array, " point"]) -> Graph:
+def neighbor_graph(
+    neighbors: Neighbors, valid: Bool[Array, " point"], scale_rank: Array | int = 3
+) -> Graph:
     """Link the `valid` points, given their neighbours among themselves, each point itself first.
 
+    A point's weights fall off beyond its `scale_rank`-th neighbour, so small groups stand apart.
     With `a` and `b` the shares that two points give each other, their link weighs
     `((sqrt(a) + sqrt(b)) / 2)^2`: a link that only one of them chose counts a quarter.
     """
     targets, distances = (part[:, 1:] for part in neighbors)
     n_points = len(targets)
     points = jnp.arange(n_points, dtype=targets.dtype)
-    shares = _shares(distances, jnp.isfinite(distances) & valid[:, None])
+    shares = _shares(distances, jnp.isfinite(distances) & valid[:, None], scale_rank)
     returned = jnp.where(targets[targets] == points[:, None, None], shares[targets], 0).sum(axis=2)
     weights = ((jnp.sqrt(shares) + jnp.sqrt(returned)) / 2) ** 2
     # Numbered rank by rank, so that a point accepts first those to which it is nearest.
@@ -63,10 +64,12 @@ def spread(graph: Graph, signals: Float[Array, "point signal"]) -> Float[Array, 
 
 
 def _shares(
-    distances: Float[Array, "point neighbor"], found: Bool[Array, "point neighbor"]
+    distances: Float[Array, "point neighbor"],
+    found: Bool[Array, "point neighbor"],
+    scale_rank: Array | int,
 ) -> Float[Array, "point neighbor"]:
     """Each point's unit of weight, which falls off beyond its own scale."""
-    scale = jnp.where(found, distances, 0)[:, :SCALE_RANK].max(axis=1, keepdims=True)
+    scale = jnp.where(found, distances, 0)[:, scale_rank - 1, None]
     ratios = distances / jnp.maximum(scale, 1e-6)
     weights = jnp.where(found, jnp.exp(-jnp.clip(ratios - 1, 0, 8)), 0)
     return weights / jnp.maximum(weights.sum(axis=1, keepdims=True), 1)

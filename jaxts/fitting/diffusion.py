@@ -68,12 +68,18 @@ def modes_needed(n_clusters: int | None, resolution: float) -> int:
     return max(N_MODES, 16 * int(np.ceil(needed / 16)))
 
 
-def fit_diffusion(neighbors: Neighbors, n_modes: int, seed: int) -> Diffusion:
+def fit_diffusion(
+    neighbors: Neighbors, n_modes: int, seed: int, n_clusters: int | None = None
+) -> Diffusion:
     """The slow modes of the graph that links the points to their `own_neighbors`."""
     n_points = len(neighbors.indices)
     size = padded_size(n_points)
     valid = row_mask(n_points, size)
-    graph = neighbor_graph(jax.tree.map(lambda leaf: pad_rows(leaf, size), neighbors), valid)
+    # Half the size of a cluster, where clusters are too small for the usual rank.
+    scale_rank = min(max(n_points // (n_clusters or 4) // 2, 1), 3)
+    graph = neighbor_graph(
+        jax.tree.map(lambda leaf: pad_rows(leaf, size), neighbors), valid, scale_rank
+    )
     start = random_start(np.random.default_rng(seed), size, min(n_modes, size), graph.weights.dtype)
     modes = slow_modes(graph, valid, start)
     degrees = np.asarray(graph.weights).sum(axis=0)[:n_points]

@@ -3,6 +3,7 @@
 from typing import NamedTuple
 
 import numpy as np
+from scipy.sparse import csr_array
 
 from jaxts.core.compression import Compressed
 
@@ -29,16 +30,35 @@ def measure_clusters(
 ) -> Extents:
     """The clusters of the series in those `rows` of the data set. No label may be left out."""
     sizes = np.bincount(labels)
-    starts = np.cumsum(sizes) - sizes
-    by_cluster = np.argsort(labels, kind="stable")
-    centres = np.add.reduceat(encoded.points[by_cluster], starts, dtype=float) / sizes[:, None]
+    centres = cluster_means(encoded.points, labels)
     distances = _distances(encoded, centres[labels])
     sums = np.bincount(labels, distances)
     # One imagined member at the pooled variance gives a lone series a spread.
     pooled = sums.sum() / max(len(labels) - len(sizes), 1)
     spreads = (sums + pooled) / sizes * (1 + 1 / sizes)
-    medoids = rows[np.lexsort((distances, labels))[starts]]
-    return Extents(centres.astype(encoded.points.dtype), np.maximum(spreads, least_spread), medoids)
+    medoids = rows[np.lexsort((distances, labels))[np.cumsum(sizes) - sizes]]
+    return Extents(centres, np.maximum(spreads, least_spread), medoids)
+
+
+def cluster_means(points: np.ndarray, labels: np.ndarray) -> np.ndarray:
+    """The mean of each cluster's points."""
+    return averaging(labels, points.dtype) @ points
+
+
+def cluster_variances(encoded: Compressed, labels: np.ndarray, centres: np.ndarray) -> np.ndarray:
+    """Each cluster's variance, summed over the coordinates. That of a lone point is zero."""
+    sizes = np.bincount(labels)
+    return (
+        np.bincount(labels, _distances(encoded, centres[labels]))
+        * (sizes > 1)
+        / np.maximum(sizes - 1, 1)
+    )
+
+
+def averaging(labels: np.ndarray, dtype: np.dtype) -> csr_array:
+    """The (cluster, point) matrix that takes each cluster's mean."""
+    shares = 1 / np.bincount(labels)[labels]
+    return csr_array((shares, (labels, np.arange(len(labels)))), dtype=dtype)
 
 
 def typicality(extents: Extents, encoded: Compressed, labels: np.ndarray) -> np.ndarray:

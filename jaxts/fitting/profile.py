@@ -22,7 +22,7 @@ from jaxts.core.profile import (
 from jaxts.data.canonical import Series
 from jaxts.fitting.blocks import row_blocks, run_blocks
 from jaxts.fitting.landmarks import Landmarks, Scaler, join, rows_per_block, standardise, stream
-from jaxts.fitting.padding import pad_rows, row_mask
+from jaxts.fitting.padding import pad_rows, padded_size, row_mask
 
 N_COMPONENTS = 48
 # Series that the weights and axes are fitted on, and those that the bins are.
@@ -65,6 +65,18 @@ def fit_profile(
     if len(others):
         encoded += stream(partial(encode, encoder), scaler, series, others, size, "Describing")
     return on_host(encoder), join(encoded)
+
+
+def compress_sample(
+    rows: np.ndarray, weights: np.ndarray, n_components: int, seed: int
+) -> tuple[Compression, Compressed]:
+    """The leading principal components of the weighted `rows`, and the rows along them."""
+    size = padded_size(len(rows))
+    start = random_start(np.random.default_rng(seed), size, n_components + OVERSAMPLING, rows.dtype)
+    padded = pad_rows(rows, size)
+    compression = fit_compression(padded, weights, row_mask(len(rows), size), start, n_components)
+    compression, (points, residuals) = jax.device_get((compression, compress(padded, compression)))
+    return compression, Compressed(points[: len(rows)], residuals[: len(rows)])
 
 
 def encode(encoder: Encoder, values: jax.Array) -> Compressed:

@@ -82,7 +82,7 @@ def _cluster(
     n_points = len(neighbors.indices)
     if n_clusters is not None and n_clusters >= n_points:
         return np.arange(n_points)
-    diffusion = fit_diffusion(neighbors, modes_needed(n_clusters, resolution), seed)
+    diffusion = fit_diffusion(neighbors, modes_needed(n_clusters, resolution), seed, n_clusters)
     if n_clusters is None:
         return discover(diffusion, resolution)
     return split_into(diffusion, n_clusters, seed)
