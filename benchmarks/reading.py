@@ -1,18 +1,15 @@
-"""Time `jaxts.read` beside `pandas.read_csv` on generated files of each layout.
+"""`jaxts.read` beside `pandas.read_csv`, on generated 100 MB files of each layout."""
 
-python -m benchmarks.reading [--megabytes 100] [--only long]
-"""
-
-import argparse
 import tempfile
-import time
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
 
 import jaxts
+from benchmarks.harness import heading, on_gpu, race
 
+MEGABYTES = 100
 # About what one value takes in a file, with its separator.
 BYTES_PER_VALUE = 7.5
 
@@ -60,41 +57,28 @@ def long_numbered(n_values):
 
 
 LAYOUTS = {
-    make.__name__: make
-    for make in (rows, ucr, columns, recording, long, long_shuffled, long_numbered)
+    "a series in each row": rows,
+    "UCR layout": ucr,
+    "a series in each of 50 columns": columns,
+    "one recording with timestamps": recording,
+    "long, text ids and dates": long,
+    "long, numbers as ids and times": long_numbered,
+    "long, text ids and dates, rows shuffled": long_shuffled,
 }
 
 
-def seconds(function, *arguments, **options):
-    start = time.perf_counter()
-    function(*arguments, **options)
-    return time.perf_counter() - start
+def compare(case, path):
+    # pandas only fills a table: it parses no date, and sorts no row into its series.
+    peers = {"pandas.read_csv": lambda: pd.read_csv(path).shape}
+    race(f"{case}, {path.stat().st_size / 1e6:.0f} MB", lambda: jaxts.read(path).layout, peers)
 
 
-def main():
-    parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
-    parser.add_argument("--megabytes", type=float, default=100)
-    parser.add_argument("--only", nargs="+", choices=LAYOUTS, default=list(LAYOUTS))
-    parser.add_argument("--repeats", type=int, default=3)
-    parser.add_argument("--folder", type=Path, help="keep the files here, and use them again")
-    arguments = parser.parse_args()
-
-    print(f"{'layout':15}{'MB':>5}{'pandas':>9}{'jaxts':>9}{'ratio':>7}")
-    with tempfile.TemporaryDirectory() as scratch:
-        for name in arguments.only:
-            path = (arguments.folder or Path(scratch)) / f"{name}-{arguments.megabytes:g}.csv"
-            if not path.exists():
-                frame, header = LAYOUTS[name](arguments.megabytes * 1e6 / BYTES_PER_VALUE)
-                frame.to_csv(path, index=False, header=header)
-            pairs = [
-                (seconds(pd.read_csv, path), seconds(jaxts.read, path))
-                for _ in range(arguments.repeats)
-            ]
-            if pairs:
-                theirs, ours = np.min(pairs, axis=0)
-                size = path.stat().st_size / 1e6
-                print(f"{name:15}{size:5.0f}{theirs:7.2f} s{ours:7.2f} s{ours / theirs:7.2f}")
-
-
-if __name__ == "__main__":
-    main()
+def run(data: Path | None) -> None:
+    if on_gpu():  # Reading does not use the device.
+        return
+    heading(f"Reading a CSV file (pandas {pd.__version__})")
+    with tempfile.TemporaryDirectory() as folder:
+        for case, make in LAYOUTS.items():
+            frame, header = make(MEGABYTES * 1e6 / BYTES_PER_VALUE)
+            frame.to_csv(path := Path(folder) / "table.csv", index=False, header=header)
+            compare(case, path)

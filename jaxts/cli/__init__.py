@@ -13,6 +13,7 @@ from jaxts.cli.cluster import cluster
 from jaxts.cli.demo import demo
 from jaxts.cli.messages import complain, show_warning
 from jaxts.cli.predict import predict
+from jaxts.cli.track import track
 
 app = typer.Typer(
     help="Cluster time series. Try `jaxts demo`, then `jaxts cluster FILE`.",
@@ -21,7 +22,7 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     context_settings={"help_option_names": ["-h", "--help"]},
 )
-for command in (demo, cluster, predict):
+for command in (demo, cluster, predict, track):
     app.command()(command)
 
 

@@ -3,58 +3,63 @@
 import time
 from typing import Any
 
-from rich.console import Console
-from rich.table import Table
-from rich.text import Text
-
 import jaxts
 from jaxts.cli.options import Seed
 
-_KINDS = ("steady", "cyclic", "rising", "falling", "shifting up", "shifting down")
+_KINDS = ("cylinders", "bells", "funnels")
 _COLOURS = ("cyan", "magenta", "green", "yellow", "blue", "red")
-_BLOCKS = " ▁▂▃▄▅▆▇█"
-_HEIGHT = 2
+# A sketch's size in characters, and the value of each dot in a Braille character.
+_WIDTH, _HEIGHT = 18, 3
+_DOTS = ((1, 8), (2, 16), (4, 32), (64, 128))
 
 
 def demo(seed: Seed = 0) -> None:
     """Cluster some generated series and draw the clusters. Needs no file and no network."""
     import numpy as np
+    from rich.console import Console
 
     from jaxts.cli.steps import scores
 
     console = Console(highlight=False)
-    series, kinds = jaxts.datasets.control_charts(random_state=seed)
-    console.print(
-        f"\nHere are {len(series)} noisy control charts of {len(_KINDS)} kinds, shuffled.\n"
-        "[bold]jaxts.SDCTS().fit(series)[/] is told neither the kinds nor how many there are.\n"
-    )
+    n_sketches = min(max(console.width // (_WIDTH + 2), 1), 5)
+
+    def draw(rows: np.ndarray, style: str) -> None:
+        for lines in zip(*map(_sketch, rows[:n_sketches]), strict=True):
+            console.print("  ".join(lines), style=style)
+        console.print()
+
+    series, kinds = jaxts.datasets.cylinder_bell_funnel(300, random_state=seed)
+    console.print(f"\n[bold]{len(series)} noisy series[/] of {series.shape[1]} steps, shuffled:")
+    draw(series, "dim")
+    console.print("[bold]jaxts.SDCTS().fit(series)[/], not told how many kinds there are.")
+    console.print("The most typical members of each cluster:\n")
     with console.status("Compiling and clustering"):
         start = time.perf_counter()
         model = jaxts.SDCTS(random_state=seed).fit(series)
         seconds = time.perf_counter() - start
 
-    table = Table.grid(padding=(1, 2), pad_edge=False)
     for cluster in range(model.n_clusters_):
-        members = model.labels_ == cluster
+        members, colour = model.labels_ == cluster, _COLOURS[cluster % len(_COLOURS)]
         counts = np.bincount(kinds[members])
-        colour = _COLOURS[cluster % len(_COLOURS)]
-        table.add_row(
-            Text(_chart(series[members].mean(axis=0), series, console.width - 20), style=colour),
-            f"[bold {colour}]{members.sum()} series[/]\n{counts.max()} {_KINDS[counts.argmax()]}",
+        console.print(
+            f"[bold {colour}]Cluster {cluster}[/]: {members.sum()} series, of which "
+            f"{counts.max()} are {_KINDS[counts.argmax()]}"
         )
-    console.print(table)
+        draw(series[members][np.argsort(-model.membership_[members])], colour)
     console.print(
-        f"\nIt found [bold]{model.n_clusters_} clusters[/], each drawn by its mean, in "
-        f"{seconds:.1f} s.\nAgainst the true kinds: {scores(kinds, model.labels_)} (1 is perfect)."
-        "\n\nNext, your own data: [bold]jaxts cluster FILE[/]"
+        f"[bold]{model.n_clusters_} clusters[/] in {seconds:.1f} s. Against the true kinds: "
+        f"{scores(kinds, model.labels_)}.\nNext, your own data: [bold]jaxts cluster FILE[/]"
     )
 
 
-def _chart(values: Any, scale: Any, width: int) -> str:
-    """`values` as bars of text, from the 1st to the 99th percentile of `scale`."""
+def _sketch(values: Any) -> list[str]:
+    """A series as a line of Braille dots."""
     import numpy as np
 
-    columns = np.linspace(0, len(values) - 1, np.clip(width, 2, len(values))).astype(int)
-    eighths = np.interp(values[columns], np.percentile(scale, [1, 99]), [1, 8 * _HEIGHT]).round()
-    lines = (np.clip(eighths - 8 * line, 0, 8).astype(int) for line in reversed(range(_HEIGHT)))
-    return "\n".join("".join(_BLOCKS[level] for level in line) for line in lines)
+    means = np.array([part.mean() for part in np.array_split(values, 2 * _WIDTH)])
+    levels = np.interp(means, [means.min(), means.max()], [4 * _HEIGHT - 1, 0]).round().astype(int)
+    cells = np.full((_HEIGHT, _WIDTH), 0x2800)
+    for x, (before, level) in enumerate(zip([levels[0], *levels], levels, strict=False)):
+        for y in range(min(before + 1, level), max(before - 1, level) + 1):
+            cells[y // 4, x // 2] |= _DOTS[y % 4][x % 2]
+    return ["".join(map(chr, line)) for line in cells]

@@ -100,7 +100,9 @@ class _Parser:
         return not _has_zero_padding(self.path, self.separator if column else None)
 
     def _parse(self, as_text: list[int]) -> pd.DataFrame:
-        markers = {"", *MISSING, "nan", "null", "n/a", *self.options.markers}
+        # A marker that is a number waits until it is known which columns are values.
+        words = [text for text in self.options.markers if kind_of(text) is not Kind.NUMBER]
+        markers = {"", *MISSING, "nan", "null", "n/a", *words}
         # NA and None are fair ids.
         by_column = {at: {""} if at in self.verbatim else markers for at in range(self.width)}
         try:
@@ -167,7 +169,7 @@ def _find_separator(lines: list[str]) -> str:
     sample = [line[:500] for line in lines if line.strip()][-20:]
     common = [mark for mark in "\t;|," if 2 * sum(mark in line for line in sample) > len(sample)]
     if not common:
-        return "," if all(kind_of(line) is not Kind.TEXT for line in sample[1:]) else _SPACES
+        return "," if sample and kind_of(sample[-1]) is not Kind.TEXT else _SPACES
     # Between spaces, commas may be decimal marks.
     if common == [","] and all(re.fullmatch(r"[-+\d\s,.eE]*", line) for line in sample[1:]):
         common.append(_SPACES)

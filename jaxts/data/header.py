@@ -93,18 +93,18 @@ def _find_header(
     rows: list[list[Any]], grid: list[list[Kind]], body: list[Kind], start: int
 ) -> int | None:
     numeric = [at for at, kind in enumerate(body) if kind is Kind.NUMBER]
+    in_use = [at for at, kind in enumerate(body) if kind is not Kind.EMPTY]
 
-    def covers_the_numbers(at: int) -> bool:
-        named = sum(
-            column < len(grid[at]) and grid[at][column] is not Kind.EMPTY for column in numeric
-        )
-        return 2 * named > len(numeric) and _count_filled(grid[at]) >= min(2, len(numeric))
+    def names_most(at: int) -> bool:
+        named = {column for column, kind in enumerate(grid[at]) if kind is not Kind.EMPTY}
+        most = any(2 * len(named & set(columns)) > len(columns) for columns in (numeric, in_use))
+        return most and len(named) >= min(2, len(numeric))
 
     def merit(at: int) -> tuple[bool, int]:
         cells = {str(cell).strip() for cell in rows[at]} - {""}
         return any(map(names_a_role, cells)) and 2 * len(cells) > len(body), len(cells)
 
-    if candidates := [at for at in range(start) if covers_the_numbers(at)]:
+    if candidates := [at for at in range(start) if names_most(at)]:
         # A header's names differ, while those of groups above it and of units below it repeat.
         best = max(candidates, key=merit)
         if merit(best)[1] > 2 or not _is_numbered_header(rows[start:], grid[start:], ask=False):

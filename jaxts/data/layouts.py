@@ -8,6 +8,7 @@ import numpy as np
 from jaxts.data import names
 from jaxts.data.cells import Kind, kind_of
 from jaxts.data.options import Layout
+from jaxts.data.resampling import EVEN_STEPS
 from jaxts.data.roles import Roles
 from jaxts.data.table import Table
 
@@ -51,8 +52,9 @@ def _layout_with_times(roles: Roles) -> Layout:
     if roles.id:
         return "long" if table.repeats(roles.id) else "rows"
     if roles.id is None and (key := series_key(roles)):
-        one_value = len(set(roles.values()) - set(key)) == 1
-        if key[0] not in roles.named_ids and not one_value and not _times_are_shared(roles):
+        # Readings that arrive at odd moments from several sources share no times either.
+        events = len(set(roles.values()) - set(key)) == 1 and not _on_a_grid(roles)
+        if key[0] not in roles.named_ids and not events and not _times_are_shared(roles):
             raise ValueError(
                 f"The {table.describe(key)} could say which series a row belongs to. Pass "
                 f"id={table.reference(key[0])} if it does, or layout='columns' if each column is "
@@ -71,8 +73,8 @@ def _layout_without_times(roles: Roles) -> Layout:
     key = ids or roles.of_kind(Kind.TEXT)[:1]
     plain = table.names is None or _most_names(names.names_a_feature, table, values)
     if key and table.repeats(key):
-        texts = [column for column in roles.of_kind(Kind.TEXT) if column not in key]
-        if len(values) == 1 and not _has_step_column(table, key, texts):
+        others = [column for column in roles.free if column not in key + values]
+        if len(values) == 1 and not _has_step_column(table, key, others):
             return "long"
         if len(values) == 1 or (ids and not plain) or _has_step_column(table, key, values):
             _ask(f"The {table.describe(key)} repeats, but none holds times.", "rows", "long")
@@ -111,6 +113,14 @@ def _times_are_shared(roles: Roles) -> bool:
     if not roles.time or roles.times_are_words():
         return False
     return len(roles.ranked_times()[1]) <= 0.75 * len(roles.table)
+
+
+def _on_a_grid(roles: Roles) -> bool:
+    """Whether most steps between the distinct times are about the shortest one."""
+    if roles.times_are_words():
+        return True
+    steps = np.diff(roles.ranked_times()[1]).astype(float)
+    return len(steps) > 0 and np.median(steps) <= EVEN_STEPS * steps.min()
 
 
 def _has_step_column(table: Table, key: list[int], columns: list[int]) -> bool:

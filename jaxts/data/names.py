@@ -13,10 +13,10 @@ LABEL = re.compile(r"(class |true )?(labels?|class|target)")
 VALUE = re.compile("value")
 ROW_NUMBER = re.compile(r"|index|unnamed 0")
 TIME = re.compile(r"(date ?)?time( ?(stamp|step|point|idx|index|s|ms|ns|sec))?|date")
-CALENDAR = re.compile(rf"({_UNITS})s?")
+CALENDAR = re.compile(_UNITS)
 HOUR = re.compile("hour")
-# "T" is as often a temperature, so these count only where there is no other time column.
-MAYBE_TIME = re.compile(r"t|ts|ds")
+# "T" may be a temperature and "hours" a workload, so these count only if nothing else is a time.
+MAYBE_TIME = re.compile(rf"t|ts|ds|({_UNITS})s")
 
 # Names of the steps of a series that runs along a row.
 STEP = re.compile(rf"(t|h|d|time|{_UNITS}) ?\d+|{MONTH}")

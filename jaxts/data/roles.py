@@ -32,7 +32,7 @@ class Roles:
     """Columns with names like `store_id`. They are never values, whether or not they give ids."""
 
     row_numbers: list[int] = field(default_factory=list)
-    """The nameless first column that pandas and R write."""
+    """A first column that counts the rows, or has no name, as pandas and R write it."""
 
     @classmethod
     def find(cls, table: Table) -> "Roles":
@@ -51,13 +51,20 @@ class Roles:
         table = self.table
         self.named_ids = self.take(self.named(names.ID))
         self._find_time()
-        unnamed = table.names is not None and names.is_named(table.name(0), names.ROW_NUMBER)
-        if unnamed and self.free.get(0) is Kind.NUMBER:
-            self.row_numbers = self.take([0])
         labels = self.named(names.LABEL)
         # In some long tables "target" is the measured value.
         if self.label is None and labels and set(self.values()) - set(labels):
             self.label = self.take(labels)[:1]
+        if table.names is not None and self.free.get(0) is Kind.NUMBER and self._numbers_the_rows():
+            self.row_numbers = self.take([0])
+
+    def _numbers_the_rows(self) -> bool:
+        table = self.table
+        if names.is_named(table.name(0), names.ROW_NUMBER):
+            return True
+        if not table.from_text or len(table) < 5 or names.names_a_feature(table.name(0)):
+            return False
+        return bool((np.diff(table.numbers([0]), axis=0) == 1).all())
 
     def _find_time(self) -> None:
         table = self.table

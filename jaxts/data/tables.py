@@ -8,7 +8,6 @@ import numpy as np
 import pandas as pd
 
 from jaxts.data import names
-from jaxts.data.cells import Kind
 from jaxts.data.dataset import Dataset
 from jaxts.data.keys import ids_from_text
 from jaxts.data.layouts import choose_layout
@@ -72,13 +71,14 @@ def _from_columns(roles: Roles) -> Dataset:
     roles.id = roles.label = None
     columns = roles.values()
     if not roles.time and table.options.time is None and table.from_text:
-        # A nameless first column that only rises is a count of the steps.
-        first = roles.row_numbers or (columns[:1] if table.names is None and columns[1:] else [])
-        if first and roles.value is None and (np.diff(table.numbers(first), axis=0) > 0).all():
+        first = roles.row_numbers or (columns[:1] if columns[1:] and roles.value is None else [])
+        if first and _counts_time(table, first[0]):
             roles.time = roles.take(first)
             columns = roles.values()
     values, times = table.numbers(columns).T, None
-    if roles.time and not roles.times_are_words():
+    if roles.times_are_words():
+        table.notes.append("steps in the order of the rows")
+    elif roles.time:
         times = roles.times()
         if not (times[1:] > times[:-1]).all():
             order = np.argsort(times, kind="stable")
@@ -95,3 +95,10 @@ def _from_columns(roles: Roles) -> Dataset:
         times=times,
         layout="; ".join(["one series in each column", *roles.summary(columns)]),
     )
+
+
+def _counts_time(table: Table, column: int) -> bool:
+    """Whether a column only rises, and evenly too unless it is nameless."""
+    steps = np.diff(table.numbers([column])[:, 0])
+    even = len(steps) > 2 and np.allclose(steps, steps[0], rtol=0.01)
+    return bool((steps > 0).all()) and (even or table.name(column) == "")

@@ -12,7 +12,7 @@ from pandas.tseries.api import guess_datetime_format
 from jaxts.data.cells import CLOCK, Kind, kind_of
 
 _LARGEST_FIRST = ("year", "quarter", "month", "week", "day", "hour", "minute", "second")
-_DAY_AND_MONTH = r"^(\d\d?)([-/.])(\d\d?)[-/.]\d"
+_DAY_AND_MONTH = r"^(\d\d?)([-/.])(\d\d?)[-/.](\d+)"
 
 
 def parse_times(cells: pd.Index, dayfirst: bool | None) -> np.ndarray:
@@ -70,7 +70,9 @@ def _parse_dates(texts: pd.Index, dayfirst: bool | None) -> np.ndarray:
 
 def _day_comes_first(texts: pd.Index) -> bool:
     """Whether 01/02/2024 is in February, judged by all the dates in the column."""
-    parts = texts.str.slice(0, 7).unique().str.extract(_DAY_AND_MONTH).dropna()
+    parts = texts.str.slice(0, 10).unique().str.extract(_DAY_AND_MONTH).dropna()
+    if (parts[3].str.len() == 2).all() and parts[3].nunique() > max(parts[0].nunique(), 3):
+        raise ValueError(f"In '{texts[0]}' the year could come first or last. Give it four digits.")
     former, latter = parts[0].astype(int), parts[2].astype(int)
     day_first, month_first = (former > 12).any(), (latter > 12).any()
     if day_first != month_first:

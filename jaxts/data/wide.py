@@ -76,34 +76,48 @@ def _is_numbered(name: Hashable) -> bool:
 
 
 def _claim_whole_edges(roles: Roles) -> None:
-    """Find the ids and labels in a table of bare numbers: outer columns unlike those between."""
+    """Find the ids and labels among bare numbers: outer columns that are unlike those between."""
     table = roles.table
-    for edge in (0, 0, -1):
-        values = roles.values()
-        if len(values) < 3 or len(table) < 2:
-            return
-        column, inner = values[edge], values[1:-1][:: max(len(values) // 20, 1)]
-        if (
-            _is_numbered(table.name(column))
-            or not table.is_whole(column)
-            or table.count(column) == 1
-        ):
+    for at_start in (True, True, False):
+        values = roles.values() if at_start else roles.values()[::-1]
+        if len(values) < 3 or _is_numbered(table.name(values[0])) or not table.is_whole(values[0]):
             continue
-        unique = table.count(column) == len(table)
-        role = "id" if unique and edge == 0 and roles.id is None else "label"
-        if getattr(roles, role) is not None and (role == "id" or table.options.label is not None):
+        column, count = values[0], table.count(values[0])
+        if at_start and roles.id is None and 1 < count == len(table):
+            role = "id"
+        elif table.options.label is None and (at_start or _is_class_like(table, column)):
+            role = "label"
+        else:
             continue
-        if 2 * sum(map(table.is_whole, inner)) <= len(inner):
-            if edge == 0 or 2 * table.count(column) <= len(table) or table.is_coded(column):
-                claimed = roles.take([column])
-                setattr(roles, role, getattr(roles, role) or claimed)
-        elif table.is_coded(column) and not any(table.is_coded(other) for other in inner):
-            if roles.label is not None:
-                continue
+        verdict = _stands_apart(table, values)
+        if verdict is None and roles.label is None:
             raise ValueError(
                 f"The {table.describe([column])} could hold {role}s or values. Pass "
                 f"{role}={table.reference(column)}, or id='none' and label='none' if it is data."
             )
+        if verdict:
+            roles.take([column])
+            setattr(roles, role, getattr(roles, role) or [column])
+
+
+def _is_class_like(table: Table, column: int) -> bool:
+    return 1 < table.count(column) <= len(table) / 2 or table.is_coded(column)
+
+
+def _stands_apart(table: Table, columns: list[int]) -> bool | None:
+    """Whether the first of `columns`, which is whole, is no part of the series. None: perhaps."""
+    inner = columns[1:-1][:: max(len(columns) // 20, 1)]
+    edge = np.nan_to_num(table.numbers(columns[:3]), posinf=0, neginf=0)
+    jump, next_jump = np.abs(np.diff(edge)).max(axis=0)
+    runs_on = jump <= 3 * next_jump
+    if 2 * sum(map(table.is_whole, inner)) > len(inner):
+        coded = table.is_coded(columns[0]) and not any(map(table.is_coded, inner))
+        aloof = not runs_on and table.count(columns[0]) > 2
+        return None if coded or aloof else False
+    # Clean curves may all start at whole numbers, and returns and indices start at 0 or 100.
+    smooth = jump < np.ptp(edge[:, 0]) / 2
+    based = set(edge[:, 0]) in ({0}, {100}) or len(edge) == 1
+    return not (runs_on and (smooth or based))
 
 
 def _in_order(table: Table, columns: list[int]) -> tuple[list[int], np.ndarray | None]:

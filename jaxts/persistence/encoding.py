@@ -117,8 +117,10 @@ def _rebuilt(kind: Any, state: dict[str, Any]) -> Any:
     if hidden := [name for name in state if callable(getattr(kind, name, None))]:
         raise ValueError(f"its state would hide the method {hidden[0]}")
     # Parameters that are newer than the file keep their defaults.
-    names = kind._get_param_names()
-    model = kind(**{name: state[name] for name in names if name in state})
+    parameters = {name: state[name] for name in kind._get_param_names() if name in state}
+    if not parameters:
+        raise ValueError("it has no parameters")
+    model = kind(**parameters)
     model.__setstate__(state)
     return model
 

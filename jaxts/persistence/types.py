@@ -16,7 +16,31 @@ ESTIMATORS = {
     "DKCA": "jaxts.estimators.dkca:DKCA",
 }
 
-RECORDS = {}
+RECORDS = {
+    "Scaler": "jaxts.fitting.landmarks:Scaler",
+    "Bins": "jaxts.core.profile:Bins",
+    "Compression": "jaxts.core.compression:Compression",
+    "Encoder": "jaxts.fitting.profile:Encoder",
+    "Extents": "jaxts.fitting.membership:Extents",
+    "ProfileModel": "jaxts.fitting.profile_clusters:ProfileModel",
+    "AlignedModel": "jaxts.fitting.sequential:AlignedModel",
+    "Projection": "jaxts.fitting.embedding:Projection",
+    "ProfileProjection": "jaxts.fitting.voting:ProfileProjection",
+    "Ensemble": "jaxts.fitting.ensemble:Ensemble",
+    "Frame": "jaxts.fitting.frame:Frame",
+    "Stream": "jaxts.fitting.tracking:Stream",
+    "Roster": "jaxts.fitting.roster:Roster",
+    "Step": "jaxts.fitting.history:Step",
+    "Changes": "jaxts.fitting.history:Changes",
+    "Flows": "jaxts.fitting.history:Flows",
+    "Event": "jaxts.fitting.lineage:Event",
+    "Checkpoint": "jaxts.fitting.repair:Checkpoint",
+    "Engine": "jaxts.core.edits:Engine",
+    "Bounded": "jaxts.core.bounded:Bounded",
+    "Journal": "jaxts.core.bounded:Journal",
+    "Moments": "jaxts.core.means:Moments",
+    "Progress": "jaxts.core.lloyd:Progress",
+}
 
 _PLACES = ESTIMATORS | RECORDS
 _NAMES = {place: name for name, place in _PLACES.items()}

@@ -1,0 +1,176 @@
+import io
+import os
+import subprocess
+import sys
+from typing import NamedTuple
+
+import numpy as np
+import pandas as pd
+import pytest
+
+import jaxts
+from jaxts.cli import keep_compilations, main
+from tests.models.write import series
+
+IDS = ["=1+1", "-5", "007", "'@x", "a,b", "Zoë", *(f"s{number}" for number in range(12))]
+
+
+class Result(NamedTuple):
+    status: int
+    out: str
+    err: str
+
+    @property
+    def table(self):
+        assert self.status == 0, self.err
+        return pd.read_csv(io.StringIO(self.out), dtype={"id": str})
+
+
+@pytest.fixture
+def run(capsys, tmp_path, monkeypatch):
+    """Run the command in a folder that has `shapes.csv`: three shapes, with ids and labels."""
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setattr("jaxts.cli.keep_compilations", lambda: None)
+    frame = pd.DataFrame(series()[0], IDS).add_prefix("t").assign(label=list("abc") * 6)
+    frame.rename(index={"'@x": "''@x"}).to_csv("shapes.csv", index_label="id")
+
+    def run(line, *more):
+        with pytest.raises(SystemExit) as ending:
+            main([*line.split(), *map(str, more)])
+        return Result(ending.value.code, *capsys.readouterr())
+
+    return run
+
+
+@pytest.mark.parametrize(
+    "flags",
+    [
+        "",
+        "-k 3",
+        "--method kmeans -k 3",
+        "--method npec -k 3 --set n_members=8",
+        "--method npec -k 3 --as-published --set n_members=8 --set n_components=2",
+    ],
+)
+def test_each_method_finds_the_shapes(run, flags):
+    result = run(f"cluster shapes.csv {flags}")
+    assert list(result.table.columns) == ["id", "cluster"]
+    assert "Read 18 series of 24 steps, 3 distinct labels: one series in each row" in result.err
+    assert "ARI 1.000, purity 1.000" in result.err
+
+
+def test_as_published_matches_the_estimator(run):
+    expected = jaxts.SDCTS.as_published().fit_predict(series()[0])
+    assert list(run("cluster shapes.csv --as-published").table.cluster) == list(expected)
+
+
+def test_ids_stay_text_in_a_spreadsheet_and_come_back_as_they_were(run):
+    assert list(run("cluster shapes.csv").table.id[:5]) == ["'=1+1", "-5", "007", "''@x", "a,b"]
+    assert run("cluster shapes.csv --out out.csv").out == ""
+    assert list(jaxts.read("out.csv").ids) == IDS
+    assert list(jaxts.SDCTS().fit(jaxts.read("shapes.csv")).labels_by_id().index) == IDS
+
+
+def test_predict_uses_a_saved_model(run):
+    fitted = run("cluster shapes.csv -k 3 --save model.jaxts")
+    assert run("predict model.jaxts shapes.csv").table.equals(fitted.table)
+    jaxts.save(jaxts.NPE(2), "npe.jaxts")
+    assert "no clusters" in run("predict npe.jaxts shapes.csv").err
+
+
+def test_a_recording_is_clustered_by_day(run):
+    load = pd.Series(series()[0].ravel(), pd.date_range("2024-01-01", periods=18 * 24, freq="h"))
+    load.iloc[[5, 50, 99]] = -999
+    load.to_csv("load.csv", header=["load"], index_label="time")
+    assert "--missing -999" in run("cluster load.csv --window day -k 3").err
+    days = run("cluster load.csv --window day -k 3 --missing -999").table
+    assert list(days.id[:2]) == ["2024-01-01", "2024-01-02"]
+    assert list(pd.factorize(days.cluster)[0]) == [0, 1, 2] * 6
+
+
+@pytest.mark.parametrize("option", ["--out", "--save"])
+def test_the_input_is_never_overwritten(run, tmp_path, option):
+    before = (tmp_path / "shapes.csv").read_bytes()
+    os.link("shapes.csv", "alias.csv")
+    for name in ("shapes.csv", tmp_path / "shapes.csv", "alias.csv"):
+        assert "would overwrite the input" in run(f"cluster shapes.csv {option}", name).err
+    assert (tmp_path / "shapes.csv").read_bytes() == before
+
+
+@pytest.mark.parametrize(
+    ("line", "message"),
+    [
+        ("cluster absent.csv", "absent.csv: No such file"),
+        ("cluster .", "folder"),
+        ("cluster plain.csv", "--layout rows if each row is a series, or --layout columns"),
+        ("cluster shapes.csv --id nobody", "--id nobody names no column"),
+        ("cluster shapes.csv --method npec", "Add -k N"),
+        ("cluster shapes.csv -k 19", "more clusters than there are series"),
+        ("cluster shapes.csv -k 3 --as-published", "takes no -k"),
+        ("cluster shapes.csv -k 3 --as-published --method kmeans", "Leave it out"),
+        ("cluster shapes.csv --set colour=red", "--set colour is none of"),
+        ("cluster shapes.csv --set resolution=-1", "resolution must be"),
+        ("cluster shapes.csv --window day", "--time COLUMN"),
+        ("cluster shapes.csv --step 3", "Add --window"),
+        ("cluster shapes.csv --encoding klingon", "--encoding klingon is unknown"),
+        ("cluster shapes.csv --out nowhere/out.csv", "folder that exists"),
+        ("cluster shapes.csv --out a --save a", "would overwrite the file of --out"),
+        ("predict shapes.csv shapes.csv", "not a jaxts model file"),
+        ("predict plain.csv shapes.csv --out plain.csv", "would overwrite the input"),
+    ],
+)
+def test_a_mistake_gets_one_line(run, tmp_path, line, message):
+    (tmp_path / "plain.csv").write_text("north,south\n1,2\n3,4\n")
+    status, out, err = run(line)
+    assert (status, out) == (1, "")
+    assert err.splitlines()[-1].startswith("error: ")
+    assert message in err
+
+
+def test_control_characters_from_a_file_do_not_reach_the_terminal(run, tmp_path):
+    (tmp_path / "odd.csv").write_text("id,t1,t2\n\x1b[2J,inf,1\nb,1,2\n")
+    assert "Series '\\x1b[2J'" in run("cluster odd.csv").err
+
+
+def test_the_demo_draws_good_clusters(run):
+    status, out, _ = run("demo")
+    assert status == 0
+    assert "Cluster 2" in out
+    assert float(out.split("ARI ")[1][:5]) > 0.7
+
+
+def test_help_does_not_wait_for_jax_or_pandas(tmp_path):
+    command = [sys.executable, "-X", "importtime", "-m", "jaxts", "cluster", "--help"]
+    environment = os.environ | {"XDG_CACHE_HOME": str(tmp_path)}
+    done = subprocess.run(command, capture_output=True, encoding="utf-8", env=environment)
+    assert "Cluster the series" in done.stdout
+    assert not {"jax", "pandas", "sklearn"} & set(done.stderr.split())
+
+
+def test_compilations_are_kept_in_the_users_cache(tmp_path, monkeypatch):
+    monkeypatch.setattr(os, "environ", {"XDG_CACHE_HOME": str(tmp_path)})
+    keep_compilations()
+    assert os.environ["JAX_COMPILATION_CACHE_DIR"] == str(tmp_path / "jaxts")
+    os.environ["JAX_COMPILATION_CACHE_DIR"] = "mine"
+    keep_compilations()
+    assert os.environ["JAX_COMPILATION_CACHE_DIR"] == "mine"
+
+
+@pytest.mark.parametrize(
+    ("file", "flags", "n_series"),
+    [
+        ("ucr/Trace/Trace_TRAIN.tsv", "", 100),
+        ("ucr/Trace/Trace_TRAIN.tsv", "--as-published", 100),
+        ("ucr/Trace/Trace_TRAIN.tsv", "--method npec -k 4", 100),
+        ("ucr/Trace/Trace_TRAIN.tsv", "--method npec -k 4 --as-published", 100),
+        ("ucr/Trace/Trace_TRAIN.tsv", "--method kmeans -k 4", 100),
+        ("uci/AirQualityUCI.csv", "--missing -200", 13),
+        ("uci/AirQualityUCI.csv", "--missing -200 --value CO(GT) --window day", 314),
+        ("uci/dow_jones_index.data", "--value close", 30),
+        ("uci/data_akbilgic.xlsx", "", 9),
+    ],
+)
+def test_real_files(run, data_folder, file, flags, n_series):
+    table = run(f"cluster {flags}", data_folder / file).table
+    assert table.id.nunique() == n_series
+    assert list(np.unique(table.cluster)) == list(range(table.cluster.nunique()))

@@ -1,0 +1,188 @@
+import copy
+import datetime
+import functools
+import io
+import json
+import os
+import pickle
+import subprocess
+import sys
+import zipfile
+
+import jax
+import numpy as np
+import pandas as pd
+import pytest
+from numpy.testing import assert_allclose, assert_array_equal
+from sklearn.pipeline import make_pipeline
+
+import jaxts
+from jaxts.persistence import types
+from tests.models.write import FOLDER, MODELS, answer, slices
+
+OLD_FILES = sorted(FOLDER.glob("format-*/*.jaxts"))
+KMEANS = FOLDER / "format-1" / "kmeans.jaxts"
+
+
+@functools.cache
+def fitted(name):
+    return MODELS[name]()
+
+
+@pytest.fixture
+def path(tmp_path):
+    return tmp_path / "model.jaxts"
+
+
+def through_a_file(model, path):
+    jaxts.save(model, path)
+    return jaxts.load(path)
+
+
+def rewritten(path, change=lambda description: None, **members):
+    """A copy of a model file, with its description changed or some of its arrays replaced."""
+    with zipfile.ZipFile(KMEANS) as old, zipfile.ZipFile(path, "w") as new:
+        description = json.loads(old.read("jaxts.json"))
+        change(description)
+        members["jaxts.json"] = json.dumps(description)
+        for name in old.namelist():
+            new.writestr(name, members.get(name) or old.read(name))
+    return path
+
+
+@pytest.mark.parametrize("name", MODELS)
+def test_a_loaded_model_has_the_same_state_and_answers(path, name):
+    model = copy.deepcopy(fitted(name))
+    loaded = through_a_file(model, path)
+    assert type(loaded) is type(model)
+    ours, theirs = (jax.tree.flatten(each.__getstate__()) for each in (loaded, model))
+    assert ours[1] == theirs[1]
+    for mine, other in zip(ours[0], theirs[0], strict=True):
+        assert_array_equal(mine, other, strict=True)
+    assert_array_equal(answer(loaded), answer(model))
+
+
+@pytest.mark.parametrize("file", OLD_FILES, ids=lambda file: f"{file.parent.name}/{file.stem}")
+def test_files_of_every_format_still_open(file):
+    with np.load(file.with_name("answers.npz")) as answers:
+        assert_allclose(answer(jaxts.load(file)), answers[file.stem], rtol=1e-3, atol=1e-3)
+
+
+@pytest.mark.parametrize("name", ["sdcts-published", "npec", "dkca"])
+def test_a_file_loads_with_the_other_float_width(path, name):
+    with np.load(FOLDER / "format-1" / "answers.npz") as answers:
+        expected = answers[name]
+    with jax.enable_x64():
+        model = jaxts.load(FOLDER / "format-1" / f"{name}.jaxts")
+        assert_allclose(answer(model), expected, atol=1e-3)
+        jaxts.save(wide := MODELS[name](), path)
+        expected = answer(wide)
+    assert_allclose(answer(jaxts.load(path)), expected, atol=1e-3)
+
+
+def test_a_model_with_an_array_as_init_goes_on_identically_in_a_new_process(path):
+    model = copy.deepcopy(fitted("dkca"))
+    jaxts.save(model, path)
+    script = (
+        "import sys, jaxts; from tests.models.write import answer;"
+        "print(answer(jaxts.load(sys.argv[1])).tolist())"
+    )
+    # On a GPU this process already holds most of the memory.
+    environment = os.environ | {"XLA_PYTHON_CLIENT_PREALLOCATE": "false"}
+    command = [sys.executable, "-c", script, path]
+    output = subprocess.check_output(command, cwd=FOLDER.parents[1], env=environment)
+    assert json.loads(output) == answer(model).tolist()
+
+
+def test_an_unfitted_model_keeps_its_parameters(path):
+    loaded = through_a_file(jaxts.KMeans(np.int64(2), random_state=np.random.RandomState(5)), path)
+    assert loaded.n_clusters == 2
+    assert loaded.random_state.rand() == np.random.RandomState(5).rand()
+
+
+@pytest.mark.parametrize(
+    "ids",
+    [
+        np.array(["007", "=1+1", "né"], object),
+        np.array([2**62, 1, -3]),
+        np.array([1, 2, 3], "datetime64[ns]"),
+        np.array([datetime.date(2024, 1, 31), pd.Timestamp(1, tz="UTC"), 5], object),
+        pd.Index([("a", 1), ("a", 2), ("b", 1)]).to_numpy(),
+    ],
+)
+def test_ids_come_back_exactly(path, ids):
+    model = copy.copy(fitted("kmeans"))
+    model.ids_ = ids
+    assert_array_equal(through_a_file(model, path).ids_, ids, strict=True)
+
+
+def test_every_listed_type_exists_and_every_estimator_is_listed():
+    for name in types.ESTIMATORS | types.RECORDS:
+        assert types.stored_name(types.stored_type(name)) == name
+    public = {name for name in jaxts.__all__ if hasattr(getattr(jaxts, name), "get_params")}
+    assert public == set(types.ESTIMATORS)
+
+
+def test_a_file_cut_short_or_altered_is_refused(path):
+    whole = KMEANS.read_bytes()
+    at = whole.rindex(b"\x93NUMPY") + 130
+    altered = whole[:at] + bytes([whole[at] ^ 1]) + whole[at + 1 :]
+    for content in [altered, *(whole[:size] for size in range(0, len(whole), 97))]:
+        path.write_bytes(content)
+        with pytest.raises(ValueError, match="damaged or cut short"):
+            jaxts.load(path)
+
+
+def test_a_newer_file_asks_for_an_upgrade(path):
+    with pytest.raises(ValueError, match=r"format 2, from a newer jaxts.*upgrade"):
+        jaxts.load(rewritten(path, lambda description: description.update(format=2)))
+
+
+class MakesAFolder:
+    def __init__(self, path):
+        self.path = str(path)
+
+    def __reduce__(self):
+        return os.mkdir, (self.path,)
+
+
+def test_foreign_files_are_refused_and_run_no_code(tmp_path, path):
+    trap = MakesAFolder(tmp_path / "ran")
+    np.save(pickled := io.BytesIO(), np.array([trap]))
+    call = {"record": "os:mkdir", "fields": {"path": trap.path}}
+    writers = [
+        lambda: path.write_bytes(pickle.dumps(trap)),
+        lambda: path.write_text("id,cluster\n"),
+        lambda: pd.DataFrame([1]).to_excel(path, engine="openpyxl"),
+        lambda: rewritten(path, **{"0.npy": pickled.getvalue()}),
+        lambda: rewritten(path, lambda it: it["model"]["state"].update(init=call)),
+        lambda: rewritten(path, lambda it: it["model"].update(estimator="os:mkdir")),
+        lambda: rewritten(path, lambda it: it["model"].update(state={})),
+    ]
+    for write in writers:
+        write()
+        with pytest.raises(ValueError, match="not a jaxts model file"):
+            jaxts.load(path)
+    assert not (tmp_path / "ran").exists()
+
+
+def test_a_failed_save_leaves_the_old_file_whole(path, monkeypatch):
+    def full_disk(*_, **__):
+        raise OSError(28, "No space left on device")
+
+    path.write_bytes(b"old")
+    with pytest.raises(TypeError, match="Pipeline"):
+        jaxts.save(make_pipeline(jaxts.KMeans(2)), path)
+    with pytest.raises(TypeError, match="holds a function"):
+        jaxts.save(jaxts.KMeans(2, init=slices), path)
+    monkeypatch.setattr(np.lib.format, "write_array", full_disk)
+    with pytest.raises(OSError, match=r"No space.*model\.jaxts"):
+        jaxts.save(fitted("kmeans"), path)
+    assert (path.read_bytes(), list(path.parent.iterdir())) == (b"old", [path])
+
+
+def test_saving_again_keeps_a_private_file_private(path):
+    path.touch(0o600)
+    before = path.stat().st_mode
+    jaxts.save(jaxts.KMeans(2), path)
+    assert path.stat().st_mode == before
