@@ -40,11 +40,15 @@ def zero_unused(centres: Float[Array, "k d"]) -> Float[Array, "k d"]:
     return jnp.where(in_use(centres)[:, None], centres, 0)
 
 
+def row_products(a: Float[Array, "n d"], b: Float[Array, "n d"]) -> Float[Array, " n"]:
+    """The dot product of each pair of rows. A CPU is slow to reduce short rows."""
+    products = a * b
+    return jnp.asarray(sum(products.T)) if _few_features(a) else products.sum(axis=1)
+
+
 def squared_norms(rows: Float[Array, "n d"]) -> Float[Array, " n"]:
     """Each row's sum of squares."""
-    if rows.shape[1] <= FEW_FEATURES:
-        return jnp.asarray(sum(column**2 for column in rows.T))
-    return jnp.sum(rows * rows, axis=1)
+    return row_products(rows, rows)
 
 
 def rounding(points: Float[Array, "n d"], distance: Float[Array, " n"]) -> Float[Array, " n"]:

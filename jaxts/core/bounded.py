@@ -18,6 +18,7 @@ from jax import lax
 from jaxtyping import Array, Bool, Float, Int
 
 from jaxts.core.assignment import (
+    FEW_FEATURES,
     assign,
     distances_to,
     in_use,
@@ -47,6 +48,15 @@ from jaxts.core.selection import fold_selected
 REACH = 6
 # Sums are recounted once this many times their present size has passed through them.
 MOST_WEAR = 1024
+JOURNAL_ROOM = 4096
+
+
+class Journal(NamedTuple):
+    """Changes of label, in order. They are all there if `size` is within the room."""
+
+    entries: Int[Array, "room 2"]
+    """A row's number and its new label."""
+    size: Int[Array, ""]
 
 
 class Bounded(NamedTuple):
@@ -63,6 +73,17 @@ class Bounded(NamedTuple):
     """`k` for padding, and for points that are yet to be assigned."""
     expiry: Float[Array, " n"]
     progress: Progress
+    journal: Journal
+
+
+class _Moves(NamedTuple):
+    """A buffer of points, with their labels before and after a pass."""
+
+    rows: Array
+    points: Array
+    weights: Array
+    before: Array
+    after: Array
 
 
 @jax.jit
@@ -78,6 +99,7 @@ def begin(weights: Float[Array, " n"], centres: Float[Array, "k d"]) -> Bounded:
         labels=jnp.full(len(weights), len(centres), jnp.int32),
         expiry=jnp.where(weights > 0, -jnp.inf, jnp.inf).astype(centres.dtype),
         progress=no_progress(),
+        journal=Journal(jnp.zeros((JOURNAL_ROOM, 2), jnp.int32), jnp.int32(0)),
     )
 
 
@@ -97,12 +119,17 @@ def advance(
             worn, lambda _: moments_of(points, weights, state.labels, state.centres), state.moments
         )
         state = state._replace(moments=moments, wear=jnp.where(worn, 0, state.wear))
-        state, step = _move_centres(state, points, weights)
+        state, step = _move_centres(state, _means(state, points, weights))
         # Clocks lose precision as they grow, so a recount restarts them, and every margin too.
-        at_risk = worn | (state.expiry <= rows_of(state.clock, state.labels))
+        # The branch also keeps XLA from working out a cluster's deadline anew for each point.
+        deadlines = rarely(worn, lambda times: times + jnp.inf, jnp.append(state.clock, 0))
+        at_risk = state.expiry <= deadlines.at[state.labels].get(
+            mode="promise_in_bounds", wrap_negative_indices=False
+        )
         state = state._replace(clock=jnp.where(worn, 0, state.clock))
-        state, changed = _reassign(state, points, weights, at_risk)
-        progress = state.progress.after_pass(changed, step, tolerance)
+        logged = state.journal.size
+        state = _reassign(state, points, weights, at_risk)
+        progress = state.progress.after_pass(state.journal.size != logged, step, tolerance)
         # Means of worn sums are not to be trusted: go on to the recount.
         return state._replace(progress=progress._replace(stable=progress.stable & ~_is_worn(state)))
 
@@ -122,6 +149,17 @@ def conclude(
     return Clustering(state.centres, labels, inertia, progress.n_iter(max_iter), progress.converged)
 
 
+@jax.jit
+def relocate(state: Bounded, centres: Float[Array, "k d"]) -> Bounded:
+    """A copy of `state` that starts again from other `centres`, of which the same are in use."""
+    return jax.tree.map(jnp.copy, _move_centres(state, centres)[0]._replace(progress=no_progress()))
+
+
+def worn_once(state: Bounded) -> Bounded:
+    """`state`, on record as having had its moments updated once more."""
+    return state._replace(wear=state.wear + _load(state.moments))
+
+
 def _load(moments: Moments) -> Float[Array, " k"]:
     """The size of each cluster's sums: its scatter, plus its mass at the overall variance."""
     variance = moments.scatter.sum() / moments.mass.sum()
@@ -133,25 +171,25 @@ def _is_worn(state: Bounded) -> Bool[Array, ""]:
     return jnp.any(state.wear > MOST_WEAR * _load(state.moments))
 
 
-def _move_centres(state: Bounded, points: Array, weights: Array) -> tuple[Bounded, Array]:
-    """Move the centres to their means, except before the first pass, and advance the clocks."""
+def _means(state: Bounded, points: Array, weights: Array) -> Array:
+    """Where the centres go next. Before the first pass they stay."""
     started = state.progress.passes > 0
     mass = state.moments.mass
-    centres = state.centres + jnp.where(started, per_mass(state.moments.offset, mass), 0)
-    mass = jnp.where(started, mass, 1)
-    centres = refill(points, weights, state.labels, state.centres, centres, mass)
+    means = state.centres + jnp.where(started, per_mass(state.moments.offset, mass), 0)
+    return refill(points, weights, state.labels, state.centres, means, jnp.where(started, mass, 1))
+
+
+def _move_centres(state: Bounded, centres: Array) -> tuple[Bounded, Array]:
+    """Put the centres in their new places and advance the clocks. Also give their steps."""
     step = zero_unused(centres) - zero_unused(state.centres)
     moments = state.moments.moved(step)
-
     moves = jnp.sqrt(squared_norms(step))
     reach, rival_moves = _neighbourhoods(centres, moments, moves)
     elapsed = jnp.maximum(moves + rival_moves, 2 * moves + jnp.maximum(state.reach - reach, 0))
     round_up = 1 + 2 * jnp.finfo(moves.dtype).eps
     clock = jnp.where(elapsed > 0, (state.clock + elapsed) * round_up, state.clock)
-    wear = state.wear + _load(state.moments)
-    return state._replace(
-        centres=centres, moments=moments, wear=wear, clock=clock, reach=reach
-    ), step
+    state = worn_once(state)._replace(centres=centres, moments=moments, clock=clock, reach=reach)
+    return state, step
 
 
 def _neighbourhoods(centres: Array, moments: Moments, moves: Array) -> tuple[Array, Array]:
@@ -171,46 +209,54 @@ def _neighbourhoods(centres: Array, moments: Moments, moves: Array) -> tuple[Arr
     return map_blocks(survey, (zero_unused(centres), variance, indices), points_per_block(centres))
 
 
-def _reassign(
-    state: Bounded, points: Array, weights: Array, at_risk: Array
-) -> tuple[Bounded, Bool[Array, ""]]:
-    """Give the points at risk their nearest centres and new margins. Did a label change?"""
-    k = len(state.centres)
-    # A part-filled buffer costs as much as a full one.
-    size = min(kmeans_layout().risk_rows, points_per_block(state.centres), len(points) // 4 + 64)
+def _reassign(state: Bounded, points: Array, weights: Array, at_risk: Array) -> Bounded:
+    """Give the points at risk their nearest centres and new margins."""
+    layout = kmeans_layout()
+    # A part-filled buffer costs as much as a full one, but a matrix product needs many rows.
+    most = layout.risk_rows * (1 if points.shape[1] <= FEW_FEATURES else 4)
+    size = min(most, points_per_block(state.centres), len(points) // 4 + 64)
 
-    def visit(carry: tuple[Bounded, Array], rows: Array) -> tuple[Bounded, Array]:
-        state, any_changed = carry
+    def visit(state: Bounded, rows: Array) -> Bounded:
         block, weight = rows_of(points, rows), weights.at[rows].get(mode="fill", fill_value=0)
         nearest = assign(block, state.centres)
         own = jnp.sqrt(nearest.distance + rounding(block, nearest.distance))
         other = jnp.sqrt(jnp.maximum(nearest.runner_up - rounding(block, nearest.runner_up), 0))
         margin = jnp.minimum(other - own, rows_of(state.reach, nearest.labels) - 2 * own)
         expiry = jnp.where(weight > 0, rows_of(state.clock, nearest.labels) + margin, jnp.inf)
-        before, after = rows_of(state.labels, rows), jnp.where(weight > 0, nearest.labels, k)
-        changed = (before != after) & (weight > 0)
-        state = state._replace(
-            moments=state.moments.plus(_transfers(block, weight, before, after, changed, state)),
+        before = rows_of(state.labels, rows)
+        after = jnp.where(weight > 0, nearest.labels, before)
+        moves = _Moves(rows, block, weight, before, after)
+        moments, journal = fold_selected(
+            partial(_transfer, moves, state.centres),
+            (state.moments, state.journal),
+            before != after,
+            min(layout.transfer_rows, size),
+        )
+        return state._replace(
+            moments=moments,
+            journal=journal,
             labels=state.labels.at[rows].set(after, mode="drop"),
             expiry=state.expiry.at[rows].set(expiry, mode="drop"),
         )
-        return state, any_changed | changed.any()
 
-    return fold_selected(visit, (state, jnp.bool_(False)), at_risk, size)
+    return fold_selected(visit, state, at_risk, size)
 
 
-def _transfers(
-    block: Array, weights: Array, before: Array, after: Array, changed: Array, state: Bounded
-) -> Moments:
-    """What the points that changed cluster take from the moments, and add to them."""
-
-    def transfer(total: Moments, rows: Array) -> Moments:
-        moved = weights.at[rows].get(mode="fill", fill_value=0)
-        labels = jnp.concatenate([rows_of(before, rows), rows_of(after, rows)])
-        twice = rows_of(block, jnp.tile(rows, 2))
-        return total.plus(
-            block_moments(twice, jnp.concatenate([-moved, moved]), labels, state.centres)
-        )
-
-    size = min(kmeans_layout().transfer_rows, len(block))
-    return fold_selected(transfer, no_moments(state.centres), changed, size)
+def _transfer(
+    moves: _Moves, centres: Array, books: tuple[Moments, Journal], chosen: Array
+) -> tuple[Moments, Journal]:
+    """Move the `chosen` points from their old clusters' moments to the new ones', and log it."""
+    moments, journal = books
+    real = chosen < len(moves.rows)
+    rows, points, weights, before, after = (rows_of(column, chosen) for column in moves)
+    weights = jnp.where(real, weights, 0)
+    difference = block_moments(
+        jnp.concatenate([points, points]),
+        jnp.concatenate([-weights, weights]),
+        jnp.concatenate([before, after]),
+        centres,
+    )
+    entries = journal.entries.at[journal.size + jnp.arange(len(chosen), dtype=jnp.int32)].set(
+        jnp.column_stack([rows, after]), mode="drop", wrap_negative_indices=False
+    )
+    return moments.plus(difference), Journal(entries, journal.size + real.sum(dtype=jnp.int32))

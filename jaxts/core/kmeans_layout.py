@@ -12,13 +12,13 @@ class KMeansLayout(NamedTuple):
     """Multiplications in a pass of k-means up to which skipping points does not pay."""
 
     risk_rows: int
-    """The most points at risk that k-means reassigns at a time."""
+    """The most points at risk that k-means reassigns at a time, if they have few features."""
 
     transfer_rows: int
     """The most points that k-means moves between its clusters' sums at a time."""
 
 
-CPU = KMeansLayout(dense_work=2**23, risk_rows=2048, transfer_rows=96)
+CPU = KMeansLayout(dense_work=2**23, risk_rows=512, transfer_rows=96)
 ACCELERATOR = KMeansLayout(dense_work=2**30, risk_rows=2**18, transfer_rows=2**14)
 
 

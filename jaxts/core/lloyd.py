@@ -10,7 +10,7 @@ from jaxtyping import Array, Bool, Float, Int
 
 from jaxts.core.assignment import nearest_centre, zero_unused
 from jaxts.core.layout import current_layout
-from jaxts.core.means import cluster_sums, errors_of, per_mass, refill
+from jaxts.core.means import block_moments, errors_of, per_mass, refill
 from jaxts.core.seeding import seed_centres
 
 
@@ -75,13 +75,14 @@ def lloyd(
     >>> lloyd(points, jnp.ones(4), points[:2]).centres.tolist()
     [[0.5], [8.5]]
     """
-    terms = weights[:, None] * jnp.column_stack([points, jnp.ones_like(weights)])
+    low, high = points.min(axis=0, keepdims=True), points.max(axis=0, keepdims=True)
 
     def iterate(run: _Run) -> _Run:
-        sums = cluster_sums(terms, run.labels, len(centres))
+        # Sums taken about a place near the cluster stay small, and are exact for duplicates.
+        anchors = jnp.clip(run.centres, low, high)
+        mass, offset, _ = block_moments(points, weights, run.labels, anchors)
         # Before the first pass no point has a cluster, and the centres stay.
-        mass = sums[:, -1]
-        means = jnp.where(mass[:, None] > 0, per_mass(sums[:, :-1], mass), run.centres)
+        means = jnp.where(mass[:, None] > 0, anchors + per_mass(offset, mass), run.centres)
         mass = jnp.where(run.progress.passes > 0, mass, 1)
         means = refill(points, weights, run.labels, run.centres, means, mass)
         labels = nearest_centre(points, means)

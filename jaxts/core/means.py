@@ -15,6 +15,7 @@ from jaxts.core.assignment import (
     in_use,
     points_per_block,
     rounding,
+    row_products,
     squared_norms,
     zero_unused,
 )
@@ -71,8 +72,12 @@ def block_moments(
 ) -> Moments:
     """The moments of one block of points. A negative weight takes a point away."""
     offsets = points - rows_of(zero_unused(centres), labels)
-    terms = jnp.column_stack([jnp.ones_like(weights), offsets, squared_norms(offsets)])
-    sums = cluster_sums(weights[:, None] * terms, labels, len(centres))
+    weighted = weights[:, None] * offsets
+    terms = (weights[:, None], weighted, row_products(weighted, offsets)[:, None])
+    if current_layout().cheap_loops:
+        mass, offset, scatter = (cluster_sums(term, labels, len(centres)) for term in terms)
+        return Moments(mass[:, 0], offset, scatter[:, 0])
+    sums = cluster_sums(jnp.hstack(terms), labels, len(centres))
     return Moments(sums[:, 0], sums[:, 1:-1], sums[:, -1])
 
 
@@ -141,5 +146,5 @@ def rarely(needed: Bool[Array, ""], change: Callable[[Value], Value], value: Val
     if current_layout().cheap_loops:
         return lax.cond(needed, change, lambda value: value, value)
     return lax.while_loop(
-        lambda state: state[0], lambda state: (False, change(state[1])), (needed, value)
+        lambda state: state[0], lambda state: (jnp.bool_(False), change(state[1])), (needed, value)
     )[1]

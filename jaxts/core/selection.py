@@ -10,84 +10,71 @@ from jaxtyping import Array, Bool, Int, UInt32
 from jaxts.core.layout import current_layout
 
 State = TypeVar("State")
+Step = Callable[[State, Int[Array, " size"]], State]
 
 WORD = 32
 
 
-class Buffer(NamedTuple):
-    """Selected rows in rising order, filled up with a row past the end."""
-
+class _Buffer(NamedTuple):
     rows: Int[Array, " size"]
     filled: Int[Array, ""]
-    cursor: Int[Array, ""]
-    """Where the search for the next buffer's rows begins."""
+    next_word: Int[Array, ""]
 
 
-def fold_selected(
-    step: Callable[[State, Int[Array, " size"]], State],
-    state: State,
-    mask: Bool[Array, " n"],
-    size: int,
-) -> State:
-    """Fold `step(state, rows)` over buffers of `size` (at least 32) selected rows."""
-    fill = _filler(mask, size)
+def fold_selected(step: Step[State], state: State, mask: Bool[Array, " n"], size: int) -> State:
+    """Fold `step(state, rows)` over buffers of `size` (at least 32) rows.
 
-    def visit(carry: tuple[State, Buffer]) -> tuple[State, Buffer]:
-        state, buffer = carry
-        return step(state, buffer.rows), fill(buffer.cursor)
+    Each holds selected rows in rising order, and then the row past the end.
 
-    return lax.while_loop(lambda carry: carry[1].filled > 0, visit, (state, fill(jnp.int32(0))))[0]
-
-
-def first_selected(mask: Bool[Array, " n"], size: int) -> Buffer:
-    """The first selected rows. They are all there if at most `size - 32` are filled.
-
-    >>> first_selected(jnp.arange(100) % 40 == 7, 64).rows[:4].tolist()
+    >>> mask = jnp.arange(100) % 40 == 7
+    >>> fold_selected(lambda _, rows: rows[:4], jnp.zeros(4, jnp.int32), mask, 64).tolist()
     [7, 47, 87, 100]
     """
-    return _filler(mask, size)(jnp.int32(0))
+    fold = _fold_by_words if current_layout().cheap_loops else _fold_by_ranks
+    return fold(step, state, mask, size)
 
 
-def _filler(mask: Array, size: int) -> Callable[[Array], Buffer]:
-    if current_layout().cheap_loops:
-        bits = jnp.pad(mask, (0, -len(mask) % WORD)).reshape(-1, WORD).astype(jnp.uint32)
-        places = jnp.arange(WORD, dtype=jnp.uint32)[None, :]
-        words = jnp.sum(bits << places, axis=1, dtype=jnp.uint32)
-        return lambda cursor: _fill_from_words(words, cursor, jnp.full(size, len(mask), jnp.int32))
-
+def _fold_by_ranks(step: Step[State], state: State, mask: Array, size: int) -> State:
     ranks = jnp.cumsum(mask, dtype=jnp.int32)
-    rows = jnp.full(len(mask) + 2 * size, len(mask), jnp.int32)
+    rows = jnp.full(-(-len(mask) // size) * size, len(mask), jnp.int32)
     rows = rows.at[jnp.where(mask, ranks - 1, len(rows))].set(
         jnp.arange(len(mask), dtype=jnp.int32), mode="drop"
     )
-    return lambda cursor: Buffer(
-        lax.dynamic_slice_in_dim(rows, cursor, size),
-        jnp.clip(ranks[-1] - cursor, 0, size),
-        cursor + size,
-    )
+    buffers = rows.reshape(-1, size)
+    count = -(-ranks[-1] // size)
+    return lax.fori_loop(jnp.int32(0), count, lambda at, state: step(state, buffers[at]), state)
 
 
-def _fill_from_words(words: UInt32[Array, " words"], cursor: Array, rows: Array) -> Buffer:
-    """Walk the set bits of a packed mask: on a CPU, 20 times faster than `jnp.nonzero`.
+def _fold_by_words(step: Step[State], state: State, mask: Array, size: int) -> State:
+    """Pack the mask into words and walk their set bits. A CPU is slow at `cumsum`."""
+    bits = jnp.pad(mask, (0, -len(mask) % WORD)).reshape(-1, WORD).astype(jnp.uint32)
+    words = jnp.sum(bits << jnp.arange(WORD, dtype=jnp.uint32)[None, :], axis=1, dtype=jnp.uint32)
 
-    XLA compiles a loop over scalars to one native loop, so keep array operations out of it.
-    """
+    def visit(carry: tuple[State, Array]) -> tuple[State, Array]:
+        state, word = carry
+        buffer = _fill(_Buffer(jnp.full(size, len(mask), jnp.int32), jnp.int32(0), word), words)
+        return step(state, buffer.rows), buffer.next_word
 
-    def take_lowest_bit(state: tuple[Array, Buffer]) -> tuple[Array, Buffer]:
-        word, (rows, filled, cursor) = state
-        row = cursor * WORD + lax.population_count(~word & (word - 1)).astype(jnp.int32)
+    start = jnp.where(words.max() > 0, 0, len(words)).astype(jnp.int32)
+    return lax.while_loop(lambda carry: carry[1] < len(words), visit, (state, start))[0]
+
+
+def _fill(buffer: _Buffer, words: UInt32[Array, " words"]) -> _Buffer:
+    """XLA compiles a loop over scalars to one native loop, so keep array operations out of it."""
+
+    def take_lowest_bit(carry: tuple[Array, _Buffer]) -> tuple[Array, _Buffer]:
+        word, (rows, filled, index) = carry
+        row = index * WORD + lax.population_count(~word & (word - 1)).astype(jnp.int32)
         rows = lax.dynamic_update_index_in_dim(rows, row, filled, 0, allow_negative_indices=False)
-        return word & (word - 1), Buffer(rows, filled + 1, cursor)
+        return word & (word - 1), _Buffer(rows, filled + 1, index)
 
-    def take_word(buffer: Buffer) -> Buffer:
-        word = lax.dynamic_index_in_dim(
-            words, buffer.cursor, 0, False, allow_negative_indices=False
-        )
-        _, buffer = lax.while_loop(lambda state: state[0] != 0, take_lowest_bit, (word, buffer))
-        return buffer._replace(cursor=buffer.cursor + 1)
+    def take_word(buffer: _Buffer) -> _Buffer:
+        index = buffer.next_word
+        word = lax.dynamic_index_in_dim(words, index, 0, False, allow_negative_indices=False)
+        _, buffer = lax.while_loop(lambda carry: carry[0] != 0, take_lowest_bit, (word, buffer))
+        return buffer._replace(next_word=index + 1)
 
-    return lax.while_loop(
-        lambda buffer: (buffer.cursor < len(words)) & (buffer.filled <= len(rows) - WORD),
-        take_word,
-        Buffer(rows, jnp.int32(0), cursor),
-    )
+    def has_room(buffer: _Buffer) -> Array:
+        return (buffer.next_word < len(words)) & (buffer.filled <= len(buffer.rows) - WORD)
+
+    return lax.while_loop(has_room, take_word, buffer)

@@ -19,7 +19,7 @@ def as_points(X: Any, name: str = "X", *, flatten: bool = True) -> np.ndarray | 
 
     With `flatten`, an array (series, time, channel) has one point for each series.
     """
-    values = X.values if isinstance(X, Dataset) else X
+    values: Any = X.values if isinstance(X, Dataset) else X
     if not _is_plain_array(values):
         _check_lengths(values, name)
         _check_columns(values, name)

@@ -39,9 +39,13 @@ class CentroidClusterer(ClusterMixin, BaseEstimator):
         check_choice("init", self.init, ("k-means++", "random"))
         return "random" if self.init == "random" else "k-means++"
 
-    def _new_points(self, X: Any, name: str = "X", flatten: bool = True) -> HostOrDevice:
+    def _new_points(self, X: Any) -> HostOrDevice:
         check_is_fitted(self)
-        points = as_points(X, name, flatten=flatten)
+        points = as_points(X)
+        self._check_features(X, points)
+        return points
+
+    def _check_features(self, X: Any, points: HostOrDevice, name: str = "X") -> None:
         if points.shape[1] != self.n_features_in_:
             raise ValueError(
                 f"{name} has {points.shape[1]} features, but {type(self).__name__} is expecting "
@@ -50,7 +54,6 @@ class CentroidClusterer(ClusterMixin, BaseEstimator):
             )
         if isinstance(X, pd.DataFrame):
             validate_data(self, X, reset=False, skip_check_array=True)
-        return points
 
     def _remember_features(self, X: Any, points: HostOrDevice) -> None:
         validate_data(self, X if isinstance(X, pd.DataFrame) else points, skip_check_array=True)

@@ -71,7 +71,7 @@ class KMeans(ClassNamePrefixFeaturesOutMixin, TransformerMixin, CentroidClustere
         check_enough_points(len(points), n_clusters)
         init = self._checked_init(n_clusters, points.shape[1])
         usual_runs = 10 if isinstance(init, str) and init == "random" else 1
-        frame, best = fit_points(
+        best = fit_points(
             points,
             weights,
             n_clusters,
@@ -81,12 +81,11 @@ class KMeans(ClassNamePrefixFeaturesOutMixin, TransformerMixin, CentroidClustere
             max_iter=check_count("max_iter", self.max_iter),
             tol=check_number("tol", self.tol),
         )
-        self._report(np.bincount(best.labels, weights, n_clusters), bool(best.converged))
+        self._report(np.bincount(best.labels, weights, n_clusters), best.converged)
         self._remember_features(X, points)
-        self._frame, self.ids_ = frame, ids_of(X)
-        self.cluster_centers_, self.labels_ = np.asarray(best.centres), np.asarray(best.labels)
-        self.inertia_, self.n_iter_ = float(best.inertia), int(best.n_iter)
-        self.converged_ = bool(best.converged)
+        self._frame, self.ids_ = best.frame, ids_of(X)
+        self.cluster_centers_, self.labels_ = best.centres, best.labels
+        self.inertia_, self.n_iter_, self.converged_ = best.inertia, best.n_iter, best.converged
         return self
 
     def transform(self, X: Any) -> np.ndarray:

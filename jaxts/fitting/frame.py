@@ -41,7 +41,7 @@ class Frame(NamedTuple):
         """The points at `coordinates`, in float64."""
         return coordinates.astype(np.float64) * self.scale + self.origin[None, :]
 
-    def place(self, rows: HostOrDevice, dtype: np.dtype, name: str = "X") -> jax.Array:
+    def place(self, rows: HostOrDevice, dtype: np.dtype) -> jax.Array:
         """The coordinates of `rows` on the device, padded. Values out of range are refused."""
         size = padded_size(len(rows))
         if isinstance(rows, jax.Array):
@@ -53,7 +53,7 @@ class Frame(NamedTuple):
         else:
             points = jax.device_put(self.inward(rows, dtype, size))
         if not float(_sum_of_squares(points)) <= LARGEST**2:
-            self.check(np.asarray(rows), name)
+            self.check(np.asarray(rows), "X")
         return points
 
     def check(self, rows: np.ndarray, name: str, numbers: np.ndarray | None = None) -> None:

@@ -70,14 +70,19 @@ def converge(
     stops = _paced(max_iter + 1, _work(points, len(state.centres)), "k-means", "iterations")
     for passes in stops:
         state = bounded.advance(state, points, weights, passes, tolerance)
-        if jax.device_get(state.progress).converged:
+        if np.asarray(state.progress.stable) or np.asarray(state.progress.still):
             break
     return state
 
 
+def capacity(n_clusters: int) -> int:
+    """Centres to compile for, so that nearby numbers of clusters share a compilation."""
+    return -(-n_clusters // GROUP) * GROUP
+
+
 def pad_centres(centres: np.ndarray, room: int = 0) -> np.ndarray:
-    """`centres` and unused ones, so that nearby numbers of clusters share a compilation."""
-    size = _capacity(max(len(centres), room))
+    """`centres`, and unused ones up to the capacity for them or for `room`."""
+    size = capacity(max(len(centres), room))
     return np.pad(centres, ((0, size - len(centres)), (0, 0)), constant_values=np.inf)
 
 
@@ -104,7 +109,7 @@ def _runs(
 
     if isinstance(init, str):
         spread = init == "k-means++"
-        shape = (_capacity(n_clusters), n_init, TRIALS if spread else 1)
+        shape = (capacity(n_clusters), n_init, TRIALS if spread else 1)
         draws = np.random.default_rng(seed).random(shape).astype(points.dtype).swapaxes(0, 1)
         if dense:
             runs = _dense_restarts(points, weights, draws, n_clusters, max_iter, tolerance, spread)
@@ -169,10 +174,6 @@ def _paced(total: int, work: int, description: str, unit: str) -> Iterator[int]:
 def _work(points: jax.Array, n_clusters: int) -> int:
     """Roughly the multiplications that a pass over all the points is worth."""
     return len(points) * (n_clusters * (points.shape[1] + 2) + 100)
-
-
-def _capacity(n_clusters: int) -> int:
-    return -(-n_clusters // GROUP) * GROUP
 
 
 @jax.jit

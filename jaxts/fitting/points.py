@@ -1,14 +1,26 @@
 """k-means on points in the user's units: into the frame, onto the device, and back."""
 
+from typing import NamedTuple
+
 import jax
 import numpy as np
 
 from jaxts.core.assignment import distances_to, nearest_centre
-from jaxts.core.lloyd import Clustering
 from jaxts.core.means import errors_of
 from jaxts.fitting.frame import LARGEST, Frame, frame_of
 from jaxts.fitting.kmeans import Init, best_kmeans, pad_centres
 from jaxts.fitting.padding import HostOrDevice, pad_rows, working_dtype
+
+
+class Fitted(NamedTuple):
+    """A clustering in the user's units, and the frame that it was made in."""
+
+    frame: Frame
+    centres: np.ndarray
+    labels: np.ndarray
+    inertia: float
+    n_iter: int
+    converged: bool
 
 
 def fit_points(
@@ -21,8 +33,8 @@ def fit_points(
     seed: int,
     max_iter: int,
     tol: float,
-) -> tuple[Frame, Clustering]:
-    """The best run, in the user's units and without padding, and the frame it was made in."""
+) -> Fitted:
+    """The best of the runs."""
     frame, dtype, heaviest = frame_of(rows), working_dtype(rows), weights.max()
     points = frame.place(rows, dtype)
     best = best_kmeans(
@@ -35,15 +47,18 @@ def fit_points(
         max_iter=max_iter,
         tol=tol,
     )
-    return frame, best._replace(
+    return Fitted(
+        frame=frame,
         centres=frame.outward(np.asarray(best.centres)),
-        labels=best.labels[: len(rows)].copy(),
-        inertia=float(best.inertia) * frame.scale**2 * heaviest,
+        labels=np.array(best.labels[: len(rows)]),
+        inertia=float(best.inertia) * frame.scale**2 * float(heaviest),
+        n_iter=int(best.n_iter),
+        converged=bool(best.converged),
     )
 
 
 def centres_in(frame: Frame, centres: np.ndarray, dtype: np.dtype) -> np.ndarray:
-    """The coordinates of `centres`. One too far out to square is drawn in: it stays the farthest."""
+    """The coordinates of `centres`. One that is too far out to square is drawn in."""
     return np.clip(frame.inward(centres, dtype), -LARGEST, LARGEST)
 
 

@@ -1,0 +1,85 @@
+"""`jaxts track`."""
+
+import time
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+from typer import Argument, Option
+
+import jaxts
+from jaxts.cli.messages import say
+from jaxts.cli.options import Out, Save, Seed, reads_files
+from jaxts.data.options import ReadOptions
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+# Events that the summary spells out.
+MOST_EVENTS = 20
+
+_PHRASES = {"split": "split from", "merged": "merged into"}
+
+
+@reads_files
+def track(
+    file: Annotated[
+        Path, Argument(metavar="FILE", help="A table with a row for each point at each time.")
+    ],
+    k: Annotated[
+        int | None,
+        Option(
+            "-k", "--clusters", min=1, help="How many clusters. By default it follows the data."
+        ),
+    ] = None,
+    max_clusters: Annotated[int, Option(min=1, help="The most clusters to find without -k.")] = 64,
+    as_published: Annotated[
+        bool, Option("--as-published", help="Use the paper's settings, not the defaults.")
+    ] = False,
+    seed: Seed = 0,
+    out: Out = None,
+    events: Annotated[Path | None, Option(help="Write the events to this CSV file.")] = None,
+    flows: Annotated[Path | None, Option(help="Write the flow counts to this CSV file.")] = None,
+    paths: Annotated[Path | None, Option(help="Write the centres' paths to this CSV file.")] = None,
+    save: Save = None,
+    *,
+    options: ReadOptions,
+) -> None:
+    """Follow clusters of points through time, and print a CSV with the columns time,id,cluster."""
+    from jaxts.cli.output import check_outputs, write_csv
+    from jaxts.data.observations import read_observations
+    from jaxts.data.slices import order_of
+
+    check_outputs([file], out=out, events=events, flows=flows, paths=paths, save=save)
+    if as_published and k is None:
+        raise ValueError("--as-published needs the number of clusters. Add -k N.")
+    model = jaxts.DKCA.as_published(k) if as_published and k else jaxts.DKCA(k or "auto")
+    rows = read_observations(file, options)
+    say(f"Read {len(rows.values):,} rows: {rows.layout}.")
+
+    start = time.perf_counter()
+    steps = model.set_params(max_clusters=max_clusters, random_state=seed).fit(rows).history_
+    seconds = time.perf_counter() - start
+    if save is not None:
+        jaxts.save(model, save)
+    for path, table in ((events, model.events), (flows, model.flows), (paths, model.paths)):
+        if path is not None:
+            write_csv(table(), path)
+    points = model.assignments().drop(columns="step")
+    if rows.ids is None:
+        # With no id to name a point by, give its row in the table.
+        points = points.assign(id=order_of(rows)).rename(columns={"id": "row"})
+    write_csv(points, out)
+
+    first, last = len(steps[0].sizes), len(steps[-1].sizes)
+    say(f"DKCA followed {len(steps):,} slices in {seconds:.1f} s, from {first} clusters to {last}.")
+    _tell(model.events().query("kind not in ('grew', 'shrank')"))
+    if save is not None:
+        say(f"Saved the model to {save}.")
+
+
+def _tell(events: "pd.DataFrame") -> None:
+    for event in events[:MOST_EVENTS].itertuples():
+        what = f"{_PHRASES[event.kind]} {event.other}" if event.kind in _PHRASES else event.kind
+        say(f"{event.time}: cluster {event.cluster} {what}.")
+    if len(events) > MOST_EVENTS:
+        say(f"... and {len(events) - MOST_EVENTS:,} more. --events FILE lists them all.")

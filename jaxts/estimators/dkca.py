@@ -1,0 +1,226 @@
+"""Dynamic k-means: cluster a sequence of slices, and follow the clusters from one to the next."""
+
+from typing import Any, Self
+
+import numpy as np
+import pandas as pd
+from sklearn.utils.validation import check_is_fitted
+
+from jaxts.data.options import Columns
+from jaxts.data.points import ids_of
+from jaxts.data.slices import as_ids, as_slices, host_points, split_ids
+from jaxts.estimators.centroids import check_enough_points
+from jaxts.estimators.tracked import TrackedClusters
+from jaxts.fitting.progress import progress
+from jaxts.fitting.tracking import Pending, Rules, Start, first_slice, next_slice
+from jaxts.fitting.updates import Edits, apply_edits
+from jaxts.settings import RandomState, check_count, check_seed
+
+
+class DKCA(TrackedClusters):
+    """k-means over time (Ji and Xiao 2020): each slice starts from the last one's centres.
+
+    Distance bounds and cluster sums are carried along too, so a step costs little when little
+    has changed. A call that fails or is interrupted leaves the model as it was.
+
+    Parameters
+    ----------
+    n_clusters : int or "auto"
+        "auto" finds as many clusters as lie apart from each other, in every slice.
+    init : "k-means++", "random" or array (n_clusters, features)
+        How the first slice starts.
+    n_init : int
+        Restarts on the first slice.
+    max_iter : int
+        Iterations after which a slice stops, with a warning.
+    repair : bool
+        Whether to move centres, and under "auto" to add and drop them, when the data has changed
+        so that the inherited ones fit badly.
+    max_clusters : int
+        The most that "auto" may find.
+    history : int or None
+        How many of the latest steps `history_` keeps. None keeps all.
+    random_state : int, RandomState or None
+
+    Attributes
+    ----------
+    labels_, ids_ : arrays (points,), for the latest slice. Labels index `cluster_centers_`.
+    cluster_centers_ : array (clusters, features)
+    cluster_ids_ : array (clusters,), the id that each cluster keeps for as long as it lasts
+    n_clusters_, inertia_, n_iter_, converged_ : of the latest slice
+    history_ : list of `Step`, each slice's result
+
+    Examples
+    --------
+    >>> model = DKCA(2, init=[[0], [9]]).fit([[0], [1], [8], [9]])
+    >>> model.update(move={1: [7]}, add=[[2]]).labels_.tolist()
+    [0, 1, 1, 1, 0]
+    >>> model.changes()
+       step  time  id  source  target
+    0     1     1   1       0       1
+    """
+
+    def __init__(
+        self,
+        n_clusters: int | str = 8,
+        *,
+        init: Any = "k-means++",
+        n_init: int = 10,
+        max_iter: int = 1000,
+        repair: bool = True,
+        max_clusters: int = 64,
+        history: int | None = None,
+        random_state: RandomState = 0,
+    ) -> None:
+        self.n_clusters = n_clusters
+        self.init = init
+        self.n_init = n_init
+        self.max_iter = max_iter
+        self.repair = repair
+        self.max_clusters = max_clusters
+        self.history = history
+        self.random_state = random_state
+
+    @classmethod
+    def as_published(cls, n_clusters: int, *, init: Any = "random", **settings: Any) -> Self:
+        """The paper's algorithm: the best of 10 random starts, then only Lloyd's iteration."""
+        return cls(check_count("n_clusters", n_clusters), init=init, repair=False, **settings)
+
+    def fit(
+        self,
+        X: Any,
+        y: Any = None,
+        *,
+        time_axis: int | None = None,
+        time: Columns = None,
+        id: Columns = None,
+        value: Columns = None,
+    ) -> Self:
+        """Cluster a sequence of slices, starting afresh.
+
+        `X` is a list or iterator of slices, a dict from times to slices, an array with a
+        `time_axis`, a long DataFrame with the columns `time`, perhaps `id`, and `value` (by
+        default all the other numbers), or a single slice.
+        """
+        fresh = self._blank()
+        slices = as_slices(X, time_axis, time, id, value)
+        with progress("DKCA", len(slices) if isinstance(slices, list) else None, "slices") as bar:
+            for number, (points, ids, moment) in enumerate(slices):
+                try:
+                    fresh.partial_fit(points, ids=ids, time=moment)
+                except ValueError as error:
+                    if number == 0 and moment is None:
+                        raise
+                    raise ValueError(
+                        f"In slice {number if moment is None else moment}: {error}"
+                    ) from None
+                bar.update()
+        if not fresh.__sklearn_is_fitted__():
+            raise ValueError("X holds no slices. Give at least one.")
+        return self._become(fresh)
+
+    def partial_fit(self, X: Any, y: Any = None, *, ids: Any = None, time: Any = None) -> Self:
+        """Take the next slice as a whole. `ids`, or a DataFrame's index, say which point is which.
+
+        Without ids, a row is the old point that it equals, or else the one in its place if the
+        slices have the same size and order.
+        """
+        points, ids = host_points(X), ids_of(X) if ids is None else ids
+        ids = None if ids is None else as_ids(ids, "ids", len(points))
+        if not self.__sklearn_is_fitted__():
+            return self._start(X, points, ids, time)
+        self._check_features(X, points)
+        return self._adopt(
+            next_slice(self._stream, points, ids, time, self._rules(len(points), "X"))
+        )
+
+    def update(
+        self, add: Any = None, remove: Any = None, move: Any = None, *, time: Any = None
+    ) -> Self:
+        """Take the next slice as its differences from the last.
+
+        `remove` lists ids. `add` and `move` are `(ids, points)`, a dict from ids to points, or a
+        DataFrame indexed by id; `add` may be bare points if the ids are whole numbers. The
+        remaining points keep their order in `labels_`, and added ones come last.
+        """
+        check_is_fitted(self)
+        added_ids, added = self._change(add, "add")
+        moved_ids, moved = self._change(move, "move")
+        if moved_ids is None:
+            raise ValueError("move needs the ids of its points. Pass move=(ids, points).")
+        removed_ids = as_ids([] if remove is None else remove, "remove")
+        n_points = int(self._latest.sizes.sum()) + len(added) - len(removed_ids)
+        rules = self._rules(n_points, "The updated slice")
+        edits = Edits(added, added_ids, removed_ids, moved, moved_ids)
+        return self._adopt(apply_edits(self._stream, edits, time, rules))
+
+    def _change(self, change: Any, name: str) -> tuple[np.ndarray | None, np.ndarray]:
+        ids, X = ([], []) if change is None else split_ids(change)
+        if ids is None and name == "move" and isinstance(X, pd.DataFrame):
+            ids = X.index
+        if hasattr(X, "__len__") and len(X) == 0:
+            ids, points = [] if ids is None else ids, np.zeros((0, self.n_features_in_))
+        else:
+            points = host_points(X, name)
+            self._check_features(X, points, name)
+        return None if ids is None else as_ids(ids, name, len(points)), points
+
+    def _rules(self, n_points: int, name: str) -> Rules:
+        automatic = isinstance(self.n_clusters, str)
+        if automatic and self.n_clusters != "auto":
+            raise ValueError(
+                f"n_clusters must be a whole number or 'auto'; got {self.n_clusters!r}."
+            )
+        if not isinstance(self.repair, bool | np.bool_):
+            raise ValueError(f"repair must be True or False; got {self.repair!r}.")
+        if self.history is not None:
+            check_count("history", self.history)
+        rules = Rules(
+            n_clusters=None if automatic else check_count("n_clusters", self.n_clusters),
+            max_clusters=check_count("max_clusters", self.max_clusters),
+            max_iter=check_count("max_iter", self.max_iter),
+            repair=bool(self.repair),
+        )
+        if self.__sklearn_is_fitted__():
+            rules.check_allows(self.n_clusters_, "The fitted model")
+        check_enough_points(n_points, rules.n_clusters or 1, name)
+        return rules
+
+    def _start(self, X: Any, points: np.ndarray, ids: np.ndarray | None, time: Any) -> Self:
+        """Fit the first slice on a blank model, and only then take over its state."""
+        rules = self._rules(len(points), "X")
+        init = self._checked_init(rules.n_clusters, points.shape[1])
+        if not isinstance(init, str):
+            rules.check_allows(len(init), "init")
+        start = Start(init, check_count("n_init", self.n_init), check_seed(self.random_state))
+        fresh = self._blank()
+        fresh._remember_features(X, points)
+        fresh.history_ = []
+        return self._become(fresh._adopt(Pending(first_slice(points, ids, time, rules, start))))
+
+    def _blank(self) -> Self:
+        return type(self)(**self.get_params())
+
+    def _become(self, other: Self) -> Self:
+        """Take `other`'s fitted state in one assignment, which Ctrl-C cannot cut in two."""
+        own = {name: value for name, value in vars(self).items() if name != "feature_names_in_"}
+        self.__dict__ = own | vars(other)
+        return self
+
+    def _adopt(self, pending: Pending) -> Self:
+        step, steps = pending.stream.latest, self.history_
+        self._report(step.sizes, step.converged)
+
+        def commit() -> None:
+            pending.commit()
+            if not steps or steps[-1] is not step:
+                steps.append(step)
+            del steps[: -(self.history or len(steps))]
+            self._stream = pending.stream
+
+        try:
+            commit()
+        except KeyboardInterrupt:
+            commit()  # Half a commit would leave a model that is neither old nor new.
+            raise
+        return self

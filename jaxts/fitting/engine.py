@@ -1,0 +1,121 @@
+"""Drive DKCA's device state from the host: load a slice, edit it, iterate, read the result."""
+
+from typing import NamedTuple
+
+import jax
+import numpy as np
+
+from jaxts.core.edits import Engine, edit, rearrange
+from jaxts.fitting.blocks import row_blocks
+from jaxts.fitting.frame import LARGEST, Frame
+from jaxts.fitting.kmeans import capacity
+from jaxts.fitting.lineage import NOBODY
+from jaxts.fitting.matching import Match
+from jaxts.fitting.padding import padded_size, working_dtype
+from jaxts.fitting.repair import Checkpoint, clusters_of
+
+# Slots edited in one call.
+EDIT_ROWS = 256
+
+
+class Outcome(NamedTuple):
+    """Where an iteration has ended."""
+
+    clusters: Checkpoint
+    n_iter: int
+    converged: bool
+    repaired: bool = False
+
+
+def slot_count(n_points: int, present: int = 0) -> int:
+    """Slots for a slice, with some to spare. The `present` count is kept while it suits."""
+    if n_points + n_points // 64 < present <= 2 * n_points + 64:
+        return present
+    return padded_size(n_points + n_points // 32)
+
+
+def coordinates(
+    frame: Frame,
+    rows: np.ndarray,
+    dtype: np.dtype,
+    name: str,
+    numbers: np.ndarray | None = None,
+    size: int | None = None,
+) -> np.ndarray:
+    """`rows` in the frame. Values out of range are refused, with their row's number."""
+    values = frame.inward(rows, dtype, size)
+    if not -LARGEST <= values.min(initial=0) <= values.max(initial=0) <= LARGEST:
+        frame.check(rows, name, numbers)
+    return values
+
+
+def load(frame: Frame, points: np.ndarray, size: int) -> tuple[jax.Array, jax.Array]:
+    """The points and the weights of `size` slots, on the device."""
+    dtype = working_dtype(points)
+    rows = coordinates(frame, points, dtype, "X", size=size)
+    return jax.device_put((rows, (np.arange(size) < len(points)).astype(dtype)))
+
+
+def write(engine: Engine, slots: np.ndarray, values: np.ndarray) -> Engine:
+    """Put `values` into the first of `slots`, and free the others. `engine` is used up."""
+    size = max(-(-len(slots) // EDIT_ROWS), 1) * EDIT_ROWS
+    targets = np.full(size, len(engine.points), np.int32)
+    points, weights = np.zeros((size, values.shape[1]), values.dtype), np.zeros(size, values.dtype)
+    targets[: len(slots)], points[: len(values)], weights[: len(values)] = slots, values, 1
+    for block in row_blocks(size, EDIT_ROWS):
+        engine = edit(engine, targets[block], points[block], weights[block])
+    return engine
+
+
+def follow(engine: Engine, match: Match, values: np.ndarray, size: int) -> Engine:
+    """Make `engine`, which is used up, hold a matched slice in `size` slots, row for row."""
+    shifted = (match.sources != NOBODY) & (match.sources != match.rows)
+    if size == len(engine.points) and not shifted.any():
+        freed = match.removed[match.removed >= match.n_rows]
+        return write(engine, np.concatenate([match.changed, freed]), values)
+    sources = np.arange(size, dtype=np.int32)
+    sources[match.rows], sources[match.n_rows :] = match.sources, NOBODY
+    engine = rearrange(write(engine, match.removed, values[:0]), sources)
+    return write(engine, match.changed, values)
+
+
+def outcome_of(engine: Engine, frame: Frame, max_iter: int) -> Outcome:
+    """The clusters in use, in the user's units."""
+    state = engine.state
+    centres, sizes, scatter = clusters_of(engine)
+    passes, stable, still = (np.asarray(value).item() for value in state.progress)
+    scatter = np.maximum(scatter, 0, dtype=np.float64) * frame.scale**2
+    clusters = Checkpoint(frame.outward(centres), sizes, scatter)
+    return Outcome(clusters, min(passes - still, max_iter), stable or still)
+
+
+def changed_labels(engine: Engine) -> tuple[np.ndarray, np.ndarray]:
+    """The slots whose label may have changed since the last edit, and their labels."""
+    entries, size = map(np.asarray, engine.state.journal)
+    if not 0 <= size <= len(entries):
+        return all_labels(engine)
+    latest_first = entries[:size][::-1]
+    slots, where = np.unique(latest_first[:, 0], return_index=True)
+    return slots, latest_first[where, 1]
+
+
+def all_labels(engine: Engine) -> tuple[np.ndarray, np.ndarray]:
+    """The slots that hold a point, and their labels."""
+    labels = np.array(engine.state.labels)
+    slots = np.flatnonzero(labels < len(engine.state.centres))
+    return slots, labels[slots]
+
+
+def is_intact(engine: Engine | None) -> bool:
+    """Whether `engine` can go on. An interrupted step leaves its arrays used up."""
+    leaves = jax.tree.leaves(engine)
+    return bool(leaves) and not any(
+        hasattr(leaf, "is_deleted") and leaf.is_deleted() for leaf in leaves
+    )
+
+
+def is_usable(engine: Engine | None, dtype: np.dtype, room: int) -> bool:
+    """Whether `engine` is intact, and was built for this float width and number of centres."""
+    if engine is None or not is_intact(engine):
+        return False
+    return engine.points.dtype == dtype and len(engine.state.centres) == capacity(room)

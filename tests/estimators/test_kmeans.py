@@ -1,0 +1,225 @@
+import pickle
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+import pandas as pd
+import pytest
+import sklearn.cluster
+from sklearn.exceptions import ConvergenceWarning
+from sklearn.metrics import adjusted_rand_score
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import StandardScaler
+
+from jaxts import Dataset, KMeans
+from jaxts.core import bounded
+from jaxts.fitting import kmeans as driver
+from tests.oracles import kmeans as oracle
+
+
+@pytest.fixture
+def X(rng):
+    """Five groups, in a size that most tests share so that they share a compilation."""
+    return rng.normal(size=(610, 2)) + 6 * rng.normal(size=(5, 2))[rng.integers(5, size=610)]
+
+
+@pytest.fixture
+def large(rng):
+    """Enough points for the bounded driver on a CPU, far from the origin."""
+    return 2e6 + 1e4 * rng.random((62_556, 2))
+
+
+def reference(X, start, **settings):
+    return sklearn.cluster.KMeans(len(start), init=start, n_init=1, **settings).fit(X)
+
+
+@pytest.mark.parametrize("tol", [0, 1e-2])
+def test_matches_scikit_learn_in_float64(X, x64, tol):
+    ours, theirs = KMeans(7, init=X[:7], tol=tol).fit(X), reference(X, X[:7], tol=tol)
+    np.testing.assert_array_equal(ours.labels_, theirs.labels_)
+    np.testing.assert_allclose(ours.cluster_centers_, theirs.cluster_centers_)
+    np.testing.assert_allclose(ours.transform(X), theirs.transform(X), atol=1e-6)
+    assert ours.inertia_ == pytest.approx(theirs.inertia_)
+    assert ours.score(X) == pytest.approx(theirs.score(X))
+    assert ours.n_iter_ == theirs.n_iter_
+
+
+def test_matches_scikit_learn_on_sequoias_raw_coordinates(data_folder):
+    X = np.loadtxt(data_folder / "sequoia" / "points.csv", delimiter=",", skiprows=1)
+    ours = KMeans(16, init=X[::4000], tol=0).fit(X)
+    assert ours.inertia_ == pytest.approx(reference(X, X[::4000], tol=0).inertia_, rel=1e-3)
+    oracle.check_fixed_point(X, ours.cluster_centers_, ours.labels_)
+
+
+@pytest.mark.parametrize("dtype", [np.float64, np.float32])
+def test_large_data_reaches_a_fixed_point(large, dtype):
+    large = large.astype(dtype)
+    model = KMeans(16, tol=0, max_iter=2000).fit(large)
+    oracle.check_fixed_point(large, model.cluster_centers_, model.labels_)
+    np.testing.assert_array_equal(model.labels_, model.predict(large))
+
+
+def test_the_host_does_not_take_part_in_each_iteration(X, large, monkeypatch):
+    calls = []
+
+    def counted(kernel):
+        return lambda *args, **kwargs: calls.append(kernel) or kernel(*args, **kwargs)
+
+    for module, name in ((bounded, "advance"), (driver, "lloyd"), (driver, "restarts")):
+        monkeypatch.setattr(module, name, counted(getattr(module, name)))
+    assert KMeans(7, init=X[:7], tol=0).fit(X).n_iter_ > 5
+    assert len(calls) == 1
+    assert KMeans(16, init=large[:16], tol=0, max_iter=2000).fit(large).n_iter_ > 60
+    assert len(calls) <= 6
+
+
+def test_a_long_fit_returns_to_the_host_without_changing_the_result(large, monkeypatch):
+    whole = KMeans(16).fit(large)
+    monkeypatch.setattr(driver, "_paced", lambda total, *_: range(1, total + 1))
+    np.testing.assert_array_equal(KMeans(16).fit(large).cluster_centers_, whole.cluster_centers_)
+
+
+def test_other_sizes_and_settings_do_not_compile_again(X, caplog):
+    KMeans(5).fit(X).predict(X)
+    with jax.log_compiles():
+        KMeans(7, tol=0.1, max_iter=50, random_state=3).fit(X[:-9]).predict(X[:-20])
+    assert "Compiling" not in caplog.text
+
+
+@pytest.mark.parametrize(("factor", "shift"), [(1e-12, 0), (1e12, 0), (1, 1e9), (1e-30, 0)])
+def test_units_do_not_matter(X, factor, shift):
+    model, scaled = KMeans(5).fit(X), KMeans(5).fit(X * factor + shift)
+    np.testing.assert_array_equal(scaled.labels_, model.labels_)
+    assert scaled.inertia_ == pytest.approx(model.inertia_ * factor**2, rel=1e-4, abs=0)
+
+
+@pytest.mark.parametrize(
+    "convert",
+    [
+        lambda X: X.astype(np.int16),
+        lambda X: X.astype(np.float16),
+        lambda X: np.broadcast_to(X, X.shape),
+        lambda X: np.repeat(X, 2, axis=1)[:, ::2],
+        lambda X: X.reshape(-1, 1, 2),
+        np.ndarray.tolist,
+        jnp.asarray,
+        pd.DataFrame,
+        lambda X: Dataset(X, np.arange(len(X))),
+    ],
+)
+def test_input_forms_agree_and_stay_unchanged(X, convert):
+    X = np.round(8 * X)
+    given = convert(X.copy())
+    assert adjusted_rand_score(KMeans(5).fit_predict(given), KMeans(5).fit_predict(X)) == 1
+    np.testing.assert_array_equal(np.asarray(given).reshape(X.shape), X)
+
+
+def test_booleans_are_points(X):
+    np.testing.assert_array_equal(
+        KMeans(2).fit_predict(X > 0), KMeans(2).fit_predict(1.0 * (X > 0))
+    )
+
+
+@pytest.mark.parametrize("distinct", [1, 3])
+def test_too_few_distinct_points_end_with_a_warning(X, distinct):
+    with pytest.warns(ConvergenceWarning, match=f"{distinct} distinct points for n_clusters=5"):
+        model = KMeans(5, tol=0).fit(np.resize(X[:distinct], X.shape))
+    assert len(set(model.labels_)) == distinct
+    assert model.n_iter_ < 5
+    assert model.inertia_ == pytest.approx(0, abs=1e-6)
+
+
+@pytest.mark.parametrize("far", [1e3, 1e300])
+def test_a_far_start_is_refilled(X, far):
+    model = KMeans(3, init=[X[0], X[1], [far, far]], tol=0).fit(X)
+    oracle.check_fixed_point(X, model.cluster_centers_, model.labels_)
+
+
+def test_a_start_far_from_large_data_leaves_no_rounding_behind(large):
+    model = KMeans(16, init=large[:16] + 1e9, tol=0, max_iter=2000).fit(large)
+    oracle.check_fixed_point(large, model.cluster_centers_, model.labels_)
+
+
+@pytest.mark.parametrize("sizes", [[500, 100, 10], [30] * 20], ids=["uneven", "twenty"])
+@pytest.mark.parametrize("seed", range(5))
+def test_plain_groups_are_all_found(rng, sizes, seed):
+    groups = np.repeat(np.arange(len(sizes)), sizes)
+    X = rng.normal(size=(len(groups), 2)) + 20 * np.column_stack(np.divmod(groups, 5))
+    assert adjusted_rand_score(groups, KMeans(len(sizes), random_state=seed).fit_predict(X)) == 1
+
+
+def test_not_converging_is_reported_and_labels_match_the_centres(X):
+    with pytest.warns(ConvergenceWarning, match="max_iter=2"):
+        model = KMeans(7, init=X[:7], max_iter=2, tol=0).fit(X)
+    assert (model.n_iter_, model.converged_) == (2, False)
+    np.testing.assert_array_equal(model.labels_, model.predict(X))
+
+
+def test_a_seed_repeats_and_restarts_help(X):
+    first, again = (KMeans(8, n_init=6, random_state=1).fit(X) for _ in range(2))
+    np.testing.assert_array_equal(first.labels_, again.labels_)
+    runs = driver.kmeans_restarts(
+        jnp.asarray(np.resize(X, (640, 2))), jnp.ones(640), 8, n_init=6, seed=1
+    )
+    best = driver.best_kmeans(
+        jnp.asarray(np.resize(X, (640, 2))), jnp.ones(640), 8, n_init=6, seed=1
+    )
+    assert runs.labels.shape == (6, 640)
+    assert best.inertia == runs.inertia.min() < runs.inertia.max()
+
+
+def test_a_weight_counts_like_repeating_the_row(X, rng):
+    weights = 1 + (rng.random(len(X)) < 0.04) - (np.arange(len(X)) == 5) * 1.0
+    before = weights.copy()
+    weighted = KMeans(5, tol=0).fit(X, sample_weight=weights)
+    repeated = KMeans(5, tol=0).fit(np.repeat(X, weights.astype(int), axis=0))
+    np.testing.assert_allclose(weighted.cluster_centers_, repeated.cluster_centers_, atol=1e-4)
+    assert weighted.inertia_ == pytest.approx(repeated.inertia_, rel=1e-5)
+    np.testing.assert_array_equal(weighted.labels_, weighted.predict(X))
+    np.testing.assert_array_equal(weights, before)
+
+
+def test_pipeline_pickle_and_ids(X):
+    table = pd.DataFrame(X, [f"{row:03}" for row in range(len(X))], ["a", "b"])
+    pipeline = pickle.loads(pickle.dumps(make_pipeline(StandardScaler(), KMeans(5)).fit(table)))
+    np.testing.assert_array_equal(pipeline.predict(table), pipeline[-1].labels_)
+    model = KMeans(5).fit(table)
+    assert model.labels_by_id()["007"] == model.labels_[7]
+    with pytest.raises(ValueError, match="same order"):
+        model.predict(table[["b", "a"]])
+
+
+def spoiled(X, value):
+    X = X.copy()
+    X[17, 1] = value
+    return X
+
+
+@pytest.mark.parametrize(
+    ("call", "message"),
+    [
+        (lambda model, X: model.fit(spoiled(X, np.nan)), "NaN in row 17"),
+        (lambda model, X: model.fit(spoiled(X, -np.inf)), "infinity in row 17"),
+        (lambda model, X: model.predict(spoiled(X, 1e30)), "1e\\+30 in row 17"),
+        (lambda model, X: model.fit([[1, 2, 3], [1, 2, 3], [1, 2]]), "Row 2 of X has 2 values"),
+        (lambda model, X: model.fit(X[:, 0]), "Reshape your data"),
+        (lambda model, X: model.fit(X.reshape(-1, 1, 1, 2)), "must be \\(points, features\\)"),
+        (lambda model, X: model.fit(X[:0]), "0 sample"),
+        (lambda model, X: model.fit(X[:4]), "n_samples=4 for n_clusters=5"),
+        (lambda model, X: model.fit(pd.DataFrame(X).assign(name="a")), "Column 'name'"),
+        (lambda model, X: model.predict(X[:, :1]), "1 features, but KMeans is expecting 2"),
+        (lambda model, X: model.fit(X, sample_weight=X[:, 0]), "sample_weight must be finite"),
+        (lambda model, X: model.fit(X, sample_weight=[1, 2]), "one weight for each"),
+        (lambda model, X: model.set_params(n_clusters=0).fit(X), "n_clusters must be"),
+        (lambda model, X: model.set_params(init="best").fit(X), "init must be one of"),
+        (lambda model, X: model.set_params(init=X[:3]).fit(X), "init has the shape \\(3, 2\\)"),
+        (lambda model, X: model.set_params(tol=-1).fit(X), "tol must be"),
+    ],
+)
+def test_bad_input_is_named_and_changes_nothing(X, call, message):
+    model = KMeans(5).fit(X)
+    labels = model.labels_
+    with pytest.raises(ValueError, match=message):
+        call(model, X)
+    assert model.labels_ is labels
+    np.testing.assert_array_equal(model.predict(X), labels)
