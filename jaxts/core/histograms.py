@@ -9,6 +9,7 @@ import jax.numpy as jnp
 import numpy as np
 from jaxtyping import Array, Float
 
+from jaxts.core.mesh import spread_rows
 from jaxts.core.products import matmul
 from jaxts.core.reduction import feature_points
 from jaxts.core.segments import segments
@@ -16,6 +17,7 @@ from jaxts.core.segments import segments
 # In standard deviations. The finest sees texture, the coarsest only the outline.
 TOLERANCES = (0.02, 0.1, 0.3)
 N_BINS = 5
+N_CELLS = 2 * N_BINS**2
 N_WINDOWS = 4
 # Knots closer than this differ by rounding, or not at all.
 NARROWEST_BIN = 1e-3
@@ -28,19 +30,24 @@ def spaced_steps(n_steps: int, most: int) -> np.ndarray:
 
 @jax.jit
 def segment_features(
-    values: Float[Array, "series time"],
-) -> Float[Array, "4 series tolerance step"]:
+    values: Float[Array, "series channel time"],
+) -> Float[Array, "series channel tolerance 4 step"]:
     """The slope, rise and length of the segment, and the level, at evenly spaced steps."""
-    n_series, n_steps = values.shape
-    copies = jnp.repeat(values, len(TOLERANCES), axis=0)
-    tolerances = jnp.asarray(np.tile(TOLERANCES, n_series), values.dtype)
-    lines = segments(copies, feature_points(copies, tolerances))
+    n_steps = values.shape[2]
     steps = spaced_steps(n_steps, max(96, n_steps // 8))
-    features = (lines.slope * n_steps, lines.rise, lines.length, copies)
-    return jnp.stack([part[:, steps] for part in features]).reshape(4, n_series, -1, len(steps))
+
+    def of_rows(rows: Array) -> Array:
+        copies = jnp.repeat(rows, len(TOLERANCES), axis=0)
+        tolerances = jnp.asarray(np.tile(TOLERANCES, len(rows)), values.dtype)
+        lines = segments(copies, feature_points(copies, tolerances))
+        features = (lines.slope * n_steps, lines.rise, lines.length, copies)
+        return jnp.stack([part[:, steps] for part in features], axis=1).reshape(len(rows), -1)
+
+    features = spread_rows(of_rows, values.reshape(-1, n_steps))
+    return features.reshape(*values.shape[:2], len(TOLERANCES), 4, len(steps))
 
 
-def bin_knots(sample: Float[Array, "4 tolerance draw"]) -> Float[Array, "4 tolerance bin"]:
+def bin_knots(sample: Float[Array, "tolerance 4 draw"]) -> Float[Array, "tolerance 4 bin"]:
     """Quantiles of a sample of each feature, so that all bins are about equally full."""
     ranks = (np.arange(N_BINS) + 0.5) / N_BINS * sample.shape[-1]
     return jnp.sort(sample)[..., ranks.astype(np.int32)]
@@ -71,13 +78,13 @@ def window_weights(n_steps: int) -> np.ndarray:
 
 
 def joint_histograms(
-    features: Float[Array, "4 series tolerance step"], knots: Float[Array, "4 tolerance bin"]
+    features: Float[Array, "series tolerance 4 step"], knots: Float[Array, "tolerance 4 bin"]
 ) -> Float[Array, "series tolerance cell window"]:
     """Square roots of the time shares of (slope, length) and of (rise, level), in each window.
 
     Euclidean distance between square roots is Hellinger's, which lets rare segments count.
     """
-    slope, rise, length, level = map(soft_bins, features, knots)
+    slope, rise, length, level = (soft_bins(features[:, :, i], knots[:, i]) for i in range(4))
     n_series, n_tolerances, _, n_steps = slope.shape
     windows = jnp.asarray(window_weights(n_steps), features.dtype)
 

@@ -5,6 +5,7 @@ Webb, KDD 2021). They see oscillation and local order, which segments one at a t
 """
 
 from itertools import combinations
+from math import comb
 
 import jax
 import jax.numpy as jnp
@@ -17,6 +18,7 @@ from jaxts.core.layout import current_layout
 
 N_TAPS = 9
 N_SCALES = 6
+N_PATTERNS = N_SCALES * comb(N_TAPS, 3) // 2
 # A flat stretch responds with rounding error, which must not count as a pattern.
 MARGIN = 1e-3
 
@@ -44,7 +46,7 @@ def pattern_thresholds(
     taps = jnp.where((steps >= 0) & (steps < n_steps), values[rows[None, None], steps], 0)
     responses = jnp.sort(_respond(taps))
     # Multiples of the golden ratio fill the range evenly.
-    counts = 1 + np.arange(responses[..., 0].size).reshape(N_SCALES, -1, 1)
+    counts = 1 + np.arange(N_PATTERNS).reshape(N_SCALES, -1, 1)
     levels = 0.05 + 0.9 * (counts * (5**0.5 - 1) / 2 % 1)
     ranks = (levels * len(rows)).astype(np.int32)
     return jnp.take_along_axis(responses, ranks, axis=2)[..., 0] + MARGIN

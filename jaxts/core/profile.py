@@ -5,12 +5,20 @@ from typing import NamedTuple
 import jax
 import jax.numpy as jnp
 import numpy as np
-from jaxtyping import Array, Bool, Float, Int
+from jaxtyping import Array, Float, Int
 
-from jaxts.core.histograms import bin_knots, joint_histograms
-from jaxts.core.patterns import pattern_shares, pattern_thresholds
-from jaxts.core.products import einsum
+from jaxts.core.histograms import (
+    N_CELLS,
+    N_WINDOWS,
+    TOLERANCES,
+    bin_knots,
+    joint_histograms,
+)
+from jaxts.core.mesh import spread_rows
+from jaxts.core.patterns import N_PATTERNS, pattern_shares, pattern_thresholds
 
+# Each part's share of the profile's variance.
+SHARES = {"segments": 0.19, "windows": 0.19, "patterns": 0.38, "values": 0.1, "spectrum": 0.14}
 # Values and spectra that are longer are averaged down to this length.
 MOST_VALUES = 512
 PATTERN_DRAWS = 64
@@ -21,98 +29,85 @@ LEAST_SPREAD = 1e-3
 class Bins(NamedTuple):
     """What the profile counts against. They are quantiles of the data set."""
 
-    knots: Float[Array, "4 tolerance bin"]
+    knots: Float[Array, "tolerance 4 bin"]
     thresholds: Float[Array, "scale kernel"]
-
-
-class Parts(NamedTuple):
-    """The parts of a profile. The blocks of a part count equally."""
-
-    segments: Float[Array, "series block feature"]
-    """Histograms of segments over the whole series: a block for each tolerance."""
-
-    windows: Float[Array, "series block feature"]
-    """The same in each window of time."""
-
-    patterns: Float[Array, "series 1 feature"]
-    values: Float[Array, "series 1 feature"]
-    spectrum: Float[Array, "series 1 feature"]
-
-
-# Each part's share of the profile's variance.
-SHARES = {"segments": 0.19, "windows": 0.19, "patterns": 0.38, "values": 0.1, "spectrum": 0.14}
-
-
-def channel_rows(values: Float[Array, "series time channel"]) -> Float[Array, "row time"]:
-    """Each channel of each series as a row of its own."""
-    return values.swapaxes(1, 2).reshape(-1, values.shape[1])
 
 
 @jax.jit
 def choose_bins(
-    rows: Float[Array, "row time"],
-    features: Float[Array, "4 row tolerance step"],
+    values: Float[Array, "series channel time"],
+    features: Float[Array, "series channel tolerance 4 step"],
     chosen: Int[Array, " draw"],
     times: Float[Array, " draw"],
 ) -> Bins:
-    """Bins from the `chosen` rows and their `segment_features`, at `times` from 0 up to 1."""
+    """Bins from a sample of standardised series and their `segment_features`.
+
+    `chosen` counts through the channels of all series, and `times` run from 0 up to 1.
+    """
+    rows, features = _channel_rows(values), _channel_rows(features)
 
     def steps(n_steps: int) -> Array:
         return jnp.minimum((times * n_steps).astype(jnp.int32), n_steps - 1)
 
-    sample = jnp.moveaxis(features[:, chosen, :, steps(features.shape[3])], 0, -1)
+    sample = jnp.moveaxis(features[chosen, :, :, steps(features.shape[3])], 0, -1)
     places = chosen[:PATTERN_DRAWS], steps(rows.shape[1])[:PATTERN_DRAWS]
     return Bins(bin_knots(sample), pattern_thresholds(rows, *places))
 
 
 @jax.jit
 def describe(
-    values: Float[Array, "series time channel"],
-    features: Float[Array, "4 row tolerance step"],
+    values: Float[Array, "series channel time"],
+    features: Float[Array, "series channel tolerance 4 step"],
     bins: Bins,
-) -> Parts:
-    """The parts of each standardised series, given the `segment_features` of its `channel_rows`."""
-    n_series, _, n_channels = values.shape
-    rows = channel_rows(values)
+) -> Float[Array, "series feature"]:
+    """Each channel's histograms, patterns, values and spectrum, before they are weighted."""
 
-    def join_channels(part: Array, n_blocks: int = 1) -> Array:
-        blocks = part.reshape(n_series, n_channels, n_blocks, -1)
-        return blocks.swapaxes(1, 2).reshape(n_series, n_blocks, -1)
+    def describe_rows(block: tuple[Array, Array]) -> Array:
+        rows, features = block
+        histograms = joint_histograms(features, bins.knots).reshape(len(rows), -1)
+        amplitudes = shorten(jnp.abs(jnp.fft.rfft(rows))) / rows.shape[1] ** 0.5
+        patterns = pattern_shares(rows, bins.thresholds)
+        return jnp.hstack([histograms, patterns, shorten(rows), jnp.sqrt(amplitudes)])
 
-    histograms = joint_histograms(features, bins.knots)
-    amplitudes = jnp.abs(jnp.fft.rfft(rows))
-    return Parts(
-        segments=join_channels(histograms[..., 0], histograms.shape[1]),
-        windows=join_channels(histograms[..., 1:], histograms.shape[1]),
-        patterns=join_channels(pattern_shares(rows, bins.thresholds)),
-        values=join_channels(shorten(rows)),
-        spectrum=join_channels(jnp.sqrt(shorten(amplitudes) / rows.shape[1] ** 0.5)),
-    )
+    described = spread_rows(describe_rows, (_channel_rows(values), _channel_rows(features)))
+    return described.reshape(len(values), -1)
 
 
-def shorten(rows: Float[Array, "row time"]) -> Float[Array, "row value"]:
+def balance(variances: np.ndarray, n_steps: int) -> np.ndarray:
+    """Weights that give each part its share of a total variance of 1.
+
+    `variances` are those of `describe` over the data set, as (channel, feature).
+    """
+    histograms = np.arange(len(TOLERANCES) * N_CELLS * (1 + N_WINDOWS))
+    by_tolerance = histograms.reshape(len(TOLERANCES), N_CELLS, 1 + N_WINDOWS)
+    ends = np.cumsum([len(histograms), N_PATTERNS, _runs(n_steps)[0]])
+    _, patterns, values, spectrum = np.split(np.arange(variances.shape[1]), ends)
+    # (block, column): each block of a part counts equally, so rare patterns as common ones.
+    parts = {
+        "segments": by_tolerance[:, :, 0],
+        "windows": by_tolerance[:, :, 1:].reshape(len(TOLERANCES), -1),
+        "patterns": patterns[:, None],
+        "values": values[None],
+        "spectrum": spectrum[None],
+    }
+    weights = np.empty_like(variances)
+    for name, blocks in parts.items():
+        spreads = np.sqrt(variances[:, blocks].mean(axis=(0, 2), keepdims=True)) + LEAST_SPREAD
+        weights[:, blocks] = np.sqrt(SHARES[name] / blocks.size / len(variances)) / spreads
+    return weights
+
+
+def shorten(values: Float[Array, "*rows time"]) -> Float[Array, "*rows value"]:
     """Means of runs of equal length, at most `MOST_VALUES` of them. Zeros fill the last run."""
-    run = -(-rows.shape[1] // MOST_VALUES)
-    padded = jnp.pad(rows, ((0, 0), (0, -rows.shape[1] % run)))
-    return padded.reshape(len(rows), -1, run).mean(axis=2)
+    n_runs, run = _runs(values.shape[-1])
+    padded = jnp.pad(values, [(0, 0)] * (values.ndim - 1) + [(0, n_runs * run - values.shape[-1])])
+    return padded.reshape(*values.shape[:-1], n_runs, run).mean(axis=-1)
 
 
-def flatten(parts: Parts) -> Float[Array, "series feature"]:
-    """All parts side by side."""
-    return jnp.concatenate([part.reshape(len(part), -1) for part in parts], axis=1)
+def _runs(n_steps: int) -> tuple[int, int]:
+    run = -(-n_steps // MOST_VALUES)
+    return -(-n_steps // run), run
 
 
-def balance(parts: Parts, valid: Bool[Array, " series"]) -> Float[Array, " feature"]:
-    """Weights that give each part its share of a total variance of 1 among the `valid` series."""
-    average = valid.astype(parts.values.dtype) / valid.sum().astype(parts.values.dtype)
-
-    def weights(name: str, part: Array) -> Array:
-        centred = part - einsum("s,sbf->bf", average, part)[None]
-        variances = einsum("s,sbf->bf", average, centred**2)
-        # Common and rare patterns count alike; the other features keep their proportions.
-        if name != "patterns":
-            variances = jnp.broadcast_to(variances.mean(axis=1, keepdims=True), variances.shape)
-        share = float(np.sqrt(SHARES[name] / variances.size))
-        return share / (jnp.sqrt(variances) + LEAST_SPREAD)[None]
-
-    return flatten(Parts(*map(weights, Parts._fields, parts)))[0]
+def _channel_rows(array: Array) -> Array:
+    return array.reshape(-1, *array.shape[2:])

@@ -9,10 +9,11 @@ from jaxts.core.diffusion import Modes, diffuse, slow_modes
 from jaxts.core.graph import neighbor_graph
 from jaxts.core.neighbors import Neighbors, nearest_neighbors
 from jaxts.fitting.blocks import block_size, row_blocks, run_blocks
-from jaxts.fitting.kmeans import best_kmeans
+from jaxts.fitting.kmeans import best_kmeans, pad_centres
 from jaxts.fitting.landmarks import join
 from jaxts.fitting.padding import pad_rows, padded_size, row_mask
 from jaxts.fitting.profile import random_start
+from jaxts.fitting.sharing import shared
 
 N_NEIGHBORS = 12
 N_MODES = 48
@@ -50,6 +51,7 @@ class Index(NamedTuple):
         return nearest_neighbors(self.points, N_NEIGHBORS + 1, self.valid, queries)
 
 
+@shared
 def own_neighbors(points: np.ndarray) -> Neighbors:
     """The neighbours of the points among themselves."""
     index = Index.of(points)
@@ -62,25 +64,39 @@ def own_neighbors(points: np.ndarray) -> Neighbors:
     return jax.tree.map(lambda leaf: leaf[: len(points)], found)
 
 
-def modes_needed(n_clusters: int | None, resolution: float) -> int:
-    """How many modes to compute, in steps that share a compilation."""
-    needed = N_MODES * min(resolution, 4) if n_clusters is None else n_clusters + 16
-    return max(N_MODES, 16 * int(np.ceil(needed / 16)))
+def cluster_by_diffusion(
+    neighbors: Neighbors, n_clusters: int | None, resolution: float, seed: int
+) -> np.ndarray:
+    """Labels for points, given their `own_neighbors`."""
+    n_points = len(neighbors.indices)
+    if n_clusters is not None and n_clusters >= n_points:
+        return np.arange(n_points)
+    diffusion = fit_diffusion(neighbors, n_clusters, resolution, seed)
+    return (
+        split_into(diffusion, n_clusters, seed) if n_clusters else discover(diffusion, resolution)
+    )
 
 
 def fit_diffusion(
-    neighbors: Neighbors, n_modes: int, seed: int, n_clusters: int | None = None
+    neighbors: Neighbors, n_clusters: int | None, resolution: float, seed: int
 ) -> Diffusion:
-    """The slow modes of the graph that links the points to their `own_neighbors`."""
+    """A walk that suits these settings. Nearby settings get the same one."""
+    needed = N_MODES * min(resolution, 4) if n_clusters is None else n_clusters + 16
+    n_modes = max(N_MODES, 16 * int(np.ceil(needed / 16)))
+    # Half the size of a cluster, where clusters are too small for the usual rank.
+    scale_rank = min(max(len(neighbors.indices) // (n_clusters or 4) // 2, 1), 3)
+    return _walk(neighbors, n_modes, scale_rank, seed)
+
+
+@shared
+def _walk(neighbors: Neighbors, n_modes: int, scale_rank: int, seed: int) -> Diffusion:
     n_points = len(neighbors.indices)
     size = padded_size(n_points)
     valid = row_mask(n_points, size)
-    # Half the size of a cluster, where clusters are too small for the usual rank.
-    scale_rank = min(max(n_points // (n_clusters or 4) // 2, 1), 3)
     graph = neighbor_graph(
         jax.tree.map(lambda leaf: pad_rows(leaf, size), neighbors), valid, scale_rank
     )
-    start = random_start(np.random.default_rng(seed), size, min(n_modes, size), graph.weights.dtype)
+    start = random_start(seed, size, min(n_modes, size), graph.weights.dtype)
     modes = slow_modes(graph, valid, start)
     degrees = np.asarray(graph.weights).sum(axis=0)[:n_points]
     return Diffusion(modes, valid, np.argsort(-degrees, kind="stable"))
@@ -98,6 +114,8 @@ def discover(diffusion: Diffusion, resolution: float) -> np.ndarray:
     """Labels for the clusters that sequential assignment finds, refined by Lloyd's iteration."""
     points = diffuse(diffusion.modes, WALK / resolution)
     centres = assign_sequentially(np.asarray(points)[diffusion.order], LEAST_COSINE)
+    # Room for more, so that the number found seldom decides what is compiled.
+    centres = pad_centres(centres, room=32)
     run = best_kmeans(points, diffusion.valid, len(centres), n_init=1, seed=0, init=centres)
     return run.labels[: len(diffusion.order)]
 

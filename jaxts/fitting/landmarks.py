@@ -10,10 +10,11 @@ from jaxts.data.canonical import Series
 from jaxts.fitting.blocks import block_size, row_blocks, run_blocks
 from jaxts.fitting.padding import HostOrDevice, pad_rows, working_dtype
 from jaxts.fitting.scaling import unit_range
+from jaxts.fitting.sharing import shared
 
 Result = TypeVar("Result")
 
-N_LANDMARKS = 4096
+N_LANDMARKS = 4000
 SCALINGS = ("auto", "series", "dataset")
 # Scratch values that the profile needs for each value of a series.
 SCRATCH = 64
@@ -52,6 +53,7 @@ class Landmarks(NamedTuple):
         return jax.tree.map(lambda leaf: leaf[positions], results)
 
 
+@shared
 def choose_landmarks(series: Series, scaling: str, most: int | None, seed: int) -> Landmarks:
     """At `most` that many of the distinct series.
 
@@ -59,7 +61,7 @@ def choose_landmarks(series: Series, scaling: str, most: int | None, seed: int) 
     """
     scaler = _fit_scaler(series, scaling)
     rng = np.random.default_rng(seed)
-    direction = rng.standard_normal((1, scaler.length, scaler.n_channels))
+    direction = rng.standard_normal((1, scaler.n_channels, scaler.length))
 
     def fingerprint(rows: slice) -> np.ndarray:
         values = standardise(scaler, series.take(rows))
@@ -72,21 +74,28 @@ def choose_landmarks(series: Series, scaling: str, most: int | None, seed: int) 
 
 
 def standardise(scaler: Scaler, series: Series) -> HostOrDevice:
-    """(series, time, channel) at the working precision. A constant series is zero."""
+    """(series, channel, time) at the working precision. A constant series is zero."""
     values = series.resampled(scaler.length)
     if scaler.mean is not None and scaler.deviation is not None:
-        return ((values - scaler.mean) / scaler.deviation).astype(working_dtype(values))
-    values = unit_range(values)
-    values -= values.mean(axis=1, keepdims=True)
-    deviations = (values * values).mean(axis=1, keepdims=True) ** 0.5
+        return (
+            ((values - scaler.mean) / scaler.deviation).astype(working_dtype(values)).swapaxes(1, 2)
+        )
+    values = unit_range(values).swapaxes(1, 2)
+    values -= values.mean(axis=2, keepdims=True)
+    deviations = (values * values).mean(axis=2, keepdims=True) ** 0.5
     return values / (deviations + (deviations == 0))
 
 
 def rows_per_block(scaler: Scaler, n_rows: int) -> int:
-    """A block's padded size. On a CPU it is the same for all but the smallest data sets."""
+    """A block's padded size."""
     n_values = scaler.length * scaler.n_channels
-    least = min(1 << max(2**19 // n_values, 1).bit_length() - 1, 256)
-    return block_size(n_rows, SCRATCH * n_values, least)
+    return block_size(n_rows, SCRATCH * n_values, least=2 * fewest_rows(scaler))
+
+
+def fewest_rows(scaler: Scaler) -> int:
+    """A number of series that any block has room for, if the data set has as many."""
+    fitting = max(2**18 // (scaler.length * scaler.n_channels), 1)
+    return min(1 << (fitting.bit_length() - 1), 128)
 
 
 def stream(
@@ -94,10 +103,13 @@ def stream(
     scaler: Scaler,
     series: Series,
     rows: np.ndarray,
-    size: int,
     description: str,
 ) -> Iterator[Result]:
-    """`work` on each block of those `rows`, standardised and padded. Results come back unpadded."""
+    """`work` on each block of those `rows`, standardised and padded. Results come back unpadded.
+
+    The blocks' size follows from the whole data set, so all its stages share their compilations.
+    """
+    size = rows_per_block(scaler, len(series))
 
     def run(block: slice) -> Result:
         values = standardise(scaler, series.take(rows[block]))

@@ -15,10 +15,11 @@ from scipy.spatial.distance import pdist, squareform
 
 from jaxts.core.compression import Compressed, Compression
 from jaxts.core.noise import noise_edge, roughness
-from jaxts.fitting.landmarks import Landmarks, join, rows_per_block, stream
+from jaxts.fitting.landmarks import Landmarks, join, stream
 from jaxts.fitting.membership import cluster_means, cluster_variances
 from jaxts.fitting.profile import N_COMPONENTS, Encoder, compress_sample, value_rows
 from jaxts.fitting.separation import separate_groups
+from jaxts.fitting.sharing import shared
 
 # Variances of a standardised value. Roughness above the first may be the shape's own; with noise
 # above the second there is no shape to speak of; the third is rounding error.
@@ -44,35 +45,35 @@ class Grouping(NamedTuple):
 
 def find_plain_groups(landmarks: Landmarks, n_groups: int | None) -> Grouping | None:
     """The finest plain groups, or those that number `n_groups`, if there are any."""
+    groupings = _plain_groupings(landmarks)
+    return next((each for each in groupings if n_groups in (None, each.labels.max() + 1)), None)
+
+
+@shared
+def _plain_groupings(landmarks: Landmarks) -> list[Grouping]:
     series, scaler, rows, copies, seed = landmarks
-    size = rows_per_block(scaler, len(rows))
-    values, noises = join(stream(_measure, scaler, series, rows, size, "Reading"))
+    values, noises = join(stream(_measure, scaler, series, rows, "Reading"))
     # Squared distances become means over the values, and so compare with the noise.
     weights = np.full(values.shape[1], values.shape[1] ** -0.5, values.dtype)
     compression, encoded = compress_sample(values, weights, N_COMPONENTS, seed)
     edge, light = noise_edge(*values.shape), np.minimum(noises, LIGHT_NOISE)
     compression, encoded = _denoise(compression, encoded, 1.5 * edge * light.mean() + ROUNDING)
     noises = np.where(copies > 1, light, noises)
-
-    def candidates() -> Iterator[np.ndarray]:
-        apart = separate_groups(encoded, copies, noises)
-        for labels in _plain_coarsenings(encoded, apart, copies, noises, values.shape[1]):
-            shapes = cluster_means(values, labels).reshape(labels.max() + 1, scaler.n_channels, -1)
-            yield _match_shifted(shapes)[labels]
-            yield labels
-        if _is_one_shape(encoded, noises, values.shape[1]):
-            yield np.zeros(len(rows), np.intp)
-
-    for labels in candidates():
-        if n_groups in (None, labels.max() + 1):
-            return Grouping(Encoder(scaler, None, compression), encoded, labels)
-    return None
+    apart = separate_groups(encoded, copies, noises)
+    levels = list(_plain_coarsenings(encoded, apart, copies, noises, values.shape[1]))
+    if levels:
+        shapes = cluster_means(values, levels[0])
+        matched = _match_shifted(shapes.reshape(len(shapes), scaler.n_channels, -1))
+        levels.insert(0, matched[levels[0]])
+    if _is_one_shape(encoded, noises, values.shape[1]):
+        levels.append(np.zeros(len(rows), np.intp))
+    return [Grouping(Encoder(scaler, None, compression), encoded, labels) for labels in levels]
 
 
 @jax.jit
 def _measure(values: jax.Array) -> tuple[jax.Array, jax.Array]:
     rows = value_rows(values)
-    return rows, roughness(rows.reshape(len(values), values.shape[2], -1))
+    return rows, roughness(rows.reshape(len(values), values.shape[1], -1))
 
 
 def _denoise(
@@ -99,9 +100,10 @@ def _plain_coarsenings(
         distances = squareform(pdist(centres, "sqeuclidean"))
         np.fill_diagonal(distances, np.inf)
         few_alone = 3 * np.count_nonzero(np.bincount(labels, copies) == 1) <= len(sizes)
+        room = MOST_WIDTH * distances.min()
         # Any scatter of points has small clumps by chance, so small groups must be tighter.
-        most_width = MOST_WIDTH * min(np.median(sizes) / 20, 1)
-        if few_alone and widths.max() <= most_width * distances.min():
+        tight = widths.max() <= room and widths.mean() <= room * np.median(sizes) / 40
+        if few_alone and tight:
             yield labels
         first, second = divmod(distances.argmin(), len(sizes))
         labels = np.where(labels == second, first, labels - (labels > second))

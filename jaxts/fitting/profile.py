@@ -4,32 +4,29 @@ from functools import partial
 from typing import NamedTuple
 
 import jax
-import jax.numpy as jnp
 import numpy as np
 
 from jaxts.core.compression import Compressed, Compression, compress, fit_compression
 from jaxts.core.histograms import segment_features
-from jaxts.core.profile import (
-    Bins,
-    Parts,
-    balance,
-    channel_rows,
-    choose_bins,
-    describe,
-    flatten,
-    shorten,
-)
+from jaxts.core.profile import Bins, balance, choose_bins, describe, shorten
 from jaxts.data.canonical import Series
-from jaxts.fitting.blocks import row_blocks, run_blocks
-from jaxts.fitting.landmarks import Landmarks, Scaler, join, rows_per_block, standardise, stream
+from jaxts.fitting.landmarks import (
+    Landmarks,
+    Scaler,
+    fewest_rows,
+    join,
+    rows_per_block,
+    standardise,
+    stream,
+)
 from jaxts.fitting.padding import pad_rows, padded_size, row_mask
+from jaxts.fitting.sharing import shared
 
 N_COMPONENTS = 48
-# Series that the weights and axes are fitted on, and those that the bins are.
-SAMPLE = 1024
-BIN_SAMPLE = 128
-BIN_DRAWS = 1024
 OVERSAMPLING = 16
+# The most series that the weights and the axes are fitted on.
+SAMPLE = 1000
+BIN_DRAWS = 1024
 
 
 class Encoder(NamedTuple):
@@ -42,29 +39,21 @@ class Encoder(NamedTuple):
     compression: Compression
 
 
+@shared
 def fit_profile(
     landmarks: Landmarks, n_components: int = N_COMPONENTS
 ) -> tuple[Encoder, Compressed]:
     """The encoder, and the landmarks' compressed profiles."""
-    series, scaler, rows = landmarks.series, landmarks.scaler, landmarks.rows
-    sample, others = rows[:SAMPLE], rows[SAMPLE:]
-    size = rows_per_block(scaler, len(rows))
-    rng = np.random.default_rng(landmarks.seed)
-    bins = _fit_bins(landmarks, size, rng)
-
-    def parts_of(block: slice) -> Parts:
-        values = pad_rows(standardise(scaler, series.take(sample[block])), size)
-        return jax.block_until_ready(_describe(values, bins))
-
-    blocks = list(run_blocks(parts_of, row_blocks(len(sample), size), "Describing"))
-    padded = size * len(blocks)
-    start = random_start(rng, padded, n_components + OVERSAMPLING, bins.knots.dtype)
-    compression, sampled = _fit_axes(blocks, row_mask(len(sample), padded), start, n_components)
-    encoder = Encoder(scaler, bins, compression)
-    encoded = [jax.tree.map(lambda leaf: leaf[: len(sample)], jax.device_get(sampled))]
-    if len(others):
-        encoded += stream(partial(encode, encoder), scaler, series, others, size, "Describing")
-    return on_host(encoder), join(encoded)
+    series, scaler, rows, _, seed = landmarks
+    bins = _fit_bins(landmarks)
+    sample = join(stream(partial(_describe, bins), scaler, series, rows[:SAMPLE], "Describing"))
+    weights = balance(sample.var(axis=0).reshape(scaler.n_channels, -1), scaler.length).ravel()
+    compression, encoded = compress_sample(sample, weights, n_components, seed)
+    encoder = Encoder(scaler, jax.device_get(bins), compression)
+    if len(rows) > SAMPLE:
+        work = partial(encode, on_device(encoder))
+        encoded = join([encoded, *stream(work, scaler, series, rows[SAMPLE:], "Describing")])
+    return encoder, encoded
 
 
 def compress_sample(
@@ -72,7 +61,7 @@ def compress_sample(
 ) -> tuple[Compression, Compressed]:
     """The leading principal components of the weighted `rows`, and the rows along them."""
     size = padded_size(len(rows))
-    start = random_start(np.random.default_rng(seed), size, n_components + OVERSAMPLING, rows.dtype)
+    start = random_start(seed, size, n_components + OVERSAMPLING, rows.dtype)
     padded = pad_rows(rows, size)
     compression = fit_compression(padded, weights, row_mask(len(rows), size), start, n_components)
     compression, (points, residuals) = jax.device_get((compression, compress(padded, compression)))
@@ -81,34 +70,29 @@ def compress_sample(
 
 def encode(encoder: Encoder, values: jax.Array) -> Compressed:
     """The points of a block of standardised series."""
-    values = values.astype(encoder.compression.axes.dtype)
-    if encoder.bins is None:
-        return compress(value_rows(values), encoder.compression)
-    return _compress_parts(_describe(values, encoder.bins), encoder.compression)
+    if values.dtype != encoder.compression.axes.dtype:
+        values = values.astype(encoder.compression.axes.dtype)
+    rows = value_rows(values) if encoder.bins is None else _describe(encoder.bins, values)
+    return compress(rows, encoder.compression)
 
 
 def encode_series(encoder: Encoder, series: Series, rows: np.ndarray | None = None) -> Compressed:
     """The points of all the series, or of those `rows`."""
     rows = np.arange(len(series)) if rows is None else rows
-    size = rows_per_block(encoder.scaler, len(rows))
     work = partial(encode, on_device(encoder))
-    return join(stream(work, encoder.scaler, series, rows, size, "Describing"))
+    return join(stream(work, encoder.scaler, series, rows, "Describing"))
 
 
 @jax.jit
 def value_rows(values: jax.Array) -> jax.Array:
     """Each series' values as one row, of bounded length for each channel."""
-    return shorten(channel_rows(values)).reshape(len(values), -1)
+    return shorten(values).reshape(len(values), -1)
 
 
-def random_start(rng: np.random.Generator, n_rows: int, width: int, dtype: np.dtype) -> np.ndarray:
+def random_start(seed: int, n_rows: int, width: int, dtype: np.dtype) -> np.ndarray:
     """Where an iteration towards leading eigenvectors starts. More rows only add to it."""
-    return (rng.random((n_rows, width), np.float32) - 0.5).astype(dtype, copy=False)
-
-
-def on_host(encoder: Encoder) -> Encoder:
-    """`encoder` with NumPy arrays, to be kept."""
-    return Encoder(encoder.scaler, *jax.device_get(encoder[1:]))
+    draws = np.random.default_rng(seed).random((n_rows, width), np.float32)
+    return (draws - 0.5).astype(dtype, copy=False)
 
 
 def on_device(encoder: Encoder) -> Encoder:
@@ -116,33 +100,15 @@ def on_device(encoder: Encoder) -> Encoder:
     return Encoder(encoder.scaler, *jax.device_put(encoder[1:]))
 
 
-def _fit_bins(landmarks: Landmarks, size: int, rng: np.random.Generator) -> Bins:
-    scaler = landmarks.scaler
-    sample = landmarks.rows[: min(BIN_SAMPLE, rows_per_block(scaler, BIN_SAMPLE), size)]
-    rows = _channel_rows(pad_rows(standardise(scaler, landmarks.series.take(sample)), size))
+def _fit_bins(landmarks: Landmarks) -> Bins:
+    series, scaler, rows, _, seed = landmarks
+    sample = rows[: fewest_rows(scaler)]
+    values = pad_rows(standardise(scaler, series.take(sample)), rows_per_block(scaler, len(series)))
+    rng = np.random.default_rng(seed)
     chosen = rng.integers(len(sample) * scaler.n_channels, size=BIN_DRAWS, dtype=np.int32)
-    times = rng.random(BIN_DRAWS, np.float32)
-    return choose_bins(rows, segment_features(rows), chosen, times)
+    return choose_bins(values, segment_features(values), chosen, rng.random(BIN_DRAWS, np.float32))
 
 
-def _describe(values: jax.Array, bins: Bins) -> Parts:
+def _describe(bins: Bins, values: jax.Array) -> jax.Array:
     # Two calls, so that the bins and the profile share one compilation of the feature points.
-    return describe(values, segment_features(_channel_rows(values)), bins)
-
-
-_channel_rows = jax.jit(channel_rows)
-
-
-@partial(jax.jit, static_argnames="n_components")
-def _fit_axes(
-    blocks: list[Parts], valid: jax.Array, start: jax.Array, n_components: int
-) -> tuple[Compression, Compressed]:
-    parts = jax.tree.map(lambda *leaves: jnp.concatenate(leaves), *blocks)
-    rows = flatten(parts)
-    compression = fit_compression(rows, balance(parts, valid), valid, start, n_components)
-    return compression, compress(rows, compression)
-
-
-@jax.jit
-def _compress_parts(parts: Parts, compression: Compression) -> Compressed:
-    return compress(flatten(parts), compression)
+    return describe(values, segment_features(values), bins)

@@ -1,6 +1,8 @@
 """SDCTS on the shape profile: cluster the landmarks, and place every other series beside them."""
 
-from functools import partial
+import operator
+from collections.abc import Callable
+from functools import cache, partial
 from typing import NamedTuple
 
 import jax
@@ -9,18 +11,20 @@ import numpy as np
 from jaxts.core.compression import Compressed
 from jaxts.core.neighbors import Neighbors
 from jaxts.data.canonical import Series
-from jaxts.fitting.diffusion import (
-    Index,
-    discover,
-    fit_diffusion,
-    modes_needed,
-    own_neighbors,
-    split_into,
-)
-from jaxts.fitting.landmarks import Landmarks, join, rows_per_block, stream
+from jaxts.fitting.blocks import run_blocks
+from jaxts.fitting.diffusion import Index, cluster_by_diffusion, own_neighbors
+from jaxts.fitting.landmarks import N_LANDMARKS, Landmarks, join, stream
 from jaxts.fitting.membership import Extents, largest_first, measure_clusters, typicality
+from jaxts.fitting.padding import padded_size, working_dtype
 from jaxts.fitting.plain_groups import find_plain_groups
-from jaxts.fitting.profile import Encoder, encode, fit_profile, on_device
+from jaxts.fitting.profile import (
+    N_COMPONENTS,
+    Encoder,
+    encode,
+    fit_profile,
+    on_device,
+    random_start,
+)
 
 
 class ProfileModel(NamedTuple):
@@ -45,10 +49,12 @@ def fit_profile_clusters(
     """The model, and the place of every series of the data set."""
     # Whoever asks for finer clusters wants even plain groups split.
     grouping = find_plain_groups(landmarks, n_clusters) if resolution <= 1 else None
-    encoder, encoded = grouping[:2] if grouping else fit_profile(landmarks)
+    encoder, encoded = grouping[:2] if grouping else _profile(landmarks, n_clusters)
     neighbors = own_neighbors(encoded.points)
     labels = (
-        grouping.labels if grouping else _cluster(neighbors, n_clusters, resolution, landmarks.seed)
+        grouping.labels
+        if grouping
+        else cluster_by_diffusion(neighbors, n_clusters, resolution, landmarks.seed)
     )
     labels = largest_first(labels, landmarks.copies)
     model = ProfileModel(
@@ -71,21 +77,24 @@ def place(model: ProfileModel, series: Series, rows: np.ndarray | None = None) -
         labels = model.labels[neighbors.indices[:, 0]]
         return Placement(labels, _membership(model, encoded, neighbors, labels))
 
-    size = rows_per_block(encoder.scaler, len(rows))
-    located = stream(locate, encoder.scaler, series, rows, size, "Placing")
+    located = stream(locate, encoder.scaler, series, rows, "Placing")
     return join([decide(*block) for block in located])
 
 
-def _cluster(
-    neighbors: Neighbors, n_clusters: int | None, resolution: float, seed: int
-) -> np.ndarray:
-    n_points = len(neighbors.indices)
-    if n_clusters is not None and n_clusters >= n_points:
-        return np.arange(n_points)
-    diffusion = fit_diffusion(neighbors, modes_needed(n_clusters, resolution), seed, n_clusters)
-    if n_clusters is None:
-        return discover(diffusion, resolution)
-    return split_into(diffusion, n_clusters, seed)
+def _profile(landmarks: Landmarks, n_clusters: int | None) -> tuple[Encoder, Compressed]:
+    """`fit_profile`. Compiling takes one core, so another compiles the later stages meanwhile."""
+    jobs: list[Callable] = [partial(fit_profile, landmarks)]
+    if len(landmarks.rows) <= N_LANDMARKS:
+        dtype = working_dtype(landmarks.series.take(slice(1)).padded())
+        jobs.append(partial(_rehearse, padded_size(len(landmarks.rows)), dtype, n_clusters))
+    profile, *_ = run_blocks(operator.call, jobs)
+    return profile
+
+
+@cache
+def _rehearse(size: int, dtype: np.dtype, n_clusters: int | None) -> None:
+    points = random_start(0, size - 1, N_COMPONENTS, dtype)
+    cluster_by_diffusion(own_neighbors(points), n_clusters, 1.0, 0)
 
 
 def _membership(

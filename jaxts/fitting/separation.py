@@ -16,7 +16,7 @@ PRIOR_SCATTER = 0.002
 def separate_groups(encoded: Compressed, copies: np.ndarray, noises: np.ndarray) -> np.ndarray:
     """Labels for groups that all lie apart.
 
-    Each point stands for `copies` series, and `noises` is the most squared distance that noise has moved it.
+    Each point stands for `copies` series. Noise has moved it by a squared `noises` at most.
     """
     labels = _cells(encoded.points)
     while True:
