@@ -1,4 +1,4 @@
-"""Silhouettes (Rousseeuw, 1987), from one block of distances at a time."""
+"""The distances behind silhouettes (Rousseeuw, 1987), one block at a time."""
 
 import jax
 import jax.numpy as jnp
@@ -10,29 +10,21 @@ from jaxts.core.products import matmul, squared_distances
 
 
 @jax.jit
-def silhouettes(
+def distance_sums(
     points: Float[Array, "point feature"],
     labels: Int[Array, " point"],
-    sizes: Int[Array, " cluster"],
+    clusters: Int[Array, " cluster"],
     queries: Int[Array, " query"],
-) -> Float[Array, " query"]:
-    """The silhouettes of the centred `points` at `queries`. A label of -1 marks padding."""
-    clusters = jnp.arange(len(sizes))[None]
+) -> Float[Array, "query cluster"]:
+    """The summed distances from the centred `points` at `queries` to each cluster's members."""
     chosen = points[queries]
 
-    def add_distances(sums: Array, block: tuple[Array, Array], start: Array, fresh: Array) -> Array:
+    def add_block(sums: Array, block: tuple[Array, Array], start: Array, fresh: Array) -> Array:
         others, their_labels = block
         itself = queries[:, None] == start + jnp.arange(len(others))[None]
         distances = jnp.where(itself, 0, jnp.sqrt(squared_distances(chosen, others)))
-        membership = fresh[:, None] & (their_labels[:, None] == clusters)
+        membership = fresh[:, None] & (their_labels[:, None] == clusters[None])
         return sums + matmul(distances, membership.astype(points.dtype))
 
-    zeros = jnp.zeros((len(queries), len(sizes)), points.dtype)
-    sums = fold_blocks(add_distances, zeros, (points, labels), block_rows(len(queries)))
-    own = labels[queries][:, None] == clusters
-    fellows = jnp.where(own, sizes[None] - 1, sizes[None]).astype(points.dtype)
-    means = jnp.where(fellows > 0, sums / fellows, jnp.inf)
-    within = jnp.where(own, means, jnp.inf).min(axis=1)
-    between = jnp.where(own, jnp.inf, means).min(axis=1)
-    # A point alone in its cluster, or at no distance from any other, scores zero.
-    return jnp.nan_to_num((between - within) / jnp.maximum(within, between), nan=0)
+    zeros = jnp.zeros((len(queries), len(clusters)), points.dtype)
+    return fold_blocks(add_block, zeros, (points, labels), block_rows(len(queries)))

@@ -4,7 +4,7 @@ import numpy as np
 
 from jaxts.core.aligned import shape_similarity
 from jaxts.core.layout import block_rows
-from jaxts.core.silhouette import silhouettes
+from jaxts.core.silhouette import distance_sums
 from jaxts.data.canonical import Series
 from jaxts.fitting.blocks import row_blocks, run_blocks
 from jaxts.fitting.embedding import centre
@@ -18,16 +18,28 @@ def mean_silhouette(series: Series, labels: np.ndarray) -> float:
     """The mean silhouette under Euclidean distance, for dense `labels`."""
     _, points = centre(series)
     sizes = np.bincount(labels)
-    counts = pad_rows(sizes, padded_size(len(sizes), smallest=8))
+    clusters = np.arange(padded_size(len(sizes), smallest=8))
     padded_labels = pad_rows(labels, len(points), fill=-1)
     size = min(len(points), max(block_rows(len(points)), 512))
 
     def total(rows: slice) -> float:
         queries = pad_rows(np.arange(rows.start, rows.stop), size)
-        scores = np.asarray(silhouettes(points, padded_labels, counts, queries))
-        return scores[: rows.stop - rows.start].sum(dtype=float)
+        sums = np.asarray(distance_sums(points, padded_labels, clusters, queries))
+        return silhouettes(sums[: rows.stop - rows.start, : len(sizes)], labels[rows], sizes).sum()
 
     return float(sum(run_blocks(total, row_blocks(len(series), size), "Scoring"))) / len(series)
+
+
+def silhouettes(sums: np.ndarray, labels: np.ndarray, sizes: np.ndarray) -> np.ndarray:
+    """Each point's silhouette, from its summed distances to the members of each cluster."""
+    own = np.arange(len(labels)), labels
+    means = sums / sizes.astype(sums.dtype)
+    means[own] = np.inf
+    between = means.min(axis=1)
+    # A point alone in its cluster, or at no distance from any other, scores zero.
+    with np.errstate(invalid="ignore"):
+        within = sums[own] / (sizes[labels] - 1)
+        return np.nan_to_num((between - within) / np.maximum(within, between))
 
 
 def validity(series: Series, labels: np.ndarray, max_error: float) -> float:

@@ -40,9 +40,9 @@ KERNELS = {
     "preserving_axes": lambda: (lambda x: npe.preserving_axes(x, 3, 0.1), (floats(20, 4),)),
     "weigh_members": lambda: (lambda x: ensemble.weigh_members(x, 3), (labels(4, 20),)),
     "vote": lambda: (lambda *args: ensemble.vote(*args, 3), (labels(4, 20), floats(4))),
-    "silhouettes": lambda: (
-        silhouette.silhouettes,
-        (floats(20, 4), labels(20), np.bincount(labels(20)).astype(np.int32), labels(5)),
+    "distance_sums": lambda: (
+        silhouette.distance_sums,
+        (floats(20, 4), labels(20), np.arange(3, dtype=np.int32), labels(5)),
     ),
     **kmeans_kernels.KERNELS,
 }

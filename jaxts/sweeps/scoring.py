@@ -1,0 +1,70 @@
+"""Score the fits of a sweep, all on one sample and by one distance, so that the scores compare."""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+from scipy.sparse import csr_array
+from sklearn.metrics import adjusted_rand_score, euclidean_distances
+
+from jaxts.data.points import as_points
+from jaxts.data.series import as_series
+from jaxts.estimators.centroids import CentroidClusterer
+from jaxts.estimators.profile import ShapeProfile
+from jaxts.fitting.scaling import common_length
+from jaxts.fitting.scores import silhouettes
+from jaxts.fitting.sequential import scaled_members
+from jaxts.shapes import shape_similarity
+
+SAMPLE = 1024
+
+
+class Judge(NamedTuple):
+    """What every fit is scored against."""
+
+    sample: np.ndarray
+    distances: np.ndarray
+    classes: np.ndarray | None
+
+    def scores(self, labels: np.ndarray) -> dict[str, float]:
+        scores = {
+            "n_clusters_found": len(np.unique(labels)),
+            "silhouette": self._silhouette(labels),
+        }
+        if self.classes is not None:
+            known = self.classes >= 0
+            scores["ari"] = adjusted_rand_score(self.classes[known], labels[known])
+        return scores
+
+    def _silhouette(self, labels: np.ndarray) -> float:
+        _, labels, sizes = np.unique(labels[self.sample], return_inverse=True, return_counts=True)
+        if len(sizes) < 2:
+            return np.nan
+        ones = np.ones(len(labels), self.distances.dtype)
+        membership = csr_array((ones, (labels, np.arange(len(labels)))))
+        return float(silhouettes((membership @ self.distances).T, labels, sizes).mean())
+
+
+def judge_for(estimator: Any, X: Any, classes: np.ndarray | None) -> Judge:
+    """A judge that measures distances among the rows of `X` as `estimator` itself does."""
+    rows = as_points(X) if isinstance(estimator, CentroidClusterer) else as_series(X)
+    if classes is not None and len(classes) != len(rows):
+        raise ValueError(f"y has {len(classes)} labels, but X has {len(rows)} rows. Give one each.")
+    sample = np.sort(np.random.default_rng(0).choice(len(rows), min(len(rows), SAMPLE), False))
+    settings: dict[str, Any] = estimator.get_params()
+    if isinstance(estimator, CentroidClusterer):
+        return Judge(sample, _euclidean(as_points(X)[sample]), classes)
+    series = as_series(rows).take(sample)
+    if settings.get("similarity") == "aligned":
+        given = {"max_error": settings["max_error"]} if settings["max_error"] is not None else {}
+        distances = shape_similarity(scaled_members(series), channel_axis=-1, **given)
+    elif "profile" in (settings.get("similarity"), settings.get("representation")):
+        distances = _euclidean(ShapeProfile(scaling=settings["scaling"]).fit_transform(series))
+    else:
+        distances = _euclidean(series.resampled(common_length(series.lengths)))
+    return Judge(sample, distances, classes)
+
+
+def _euclidean(rows: Any) -> np.ndarray:
+    rows = np.asarray(rows, np.float64).reshape(len(rows), -1)
+    distances = euclidean_distances(rows - rows.mean(axis=0))
+    return (distances / (distances.max() or 1)).astype(np.float32)

@@ -1,0 +1,123 @@
+import numpy as np
+import pandas as pd
+import pytest
+from sklearn.base import clone
+from sklearn.metrics import adjusted_rand_score, silhouette_score
+
+from jaxts import DKCA, NPEC, SDCTS, KMeans
+from jaxts.datasets import control_charts, drifting_points
+from jaxts.fitting import sequential
+from jaxts.fitting.sharing import planned, shared, sharing
+from jaxts.sweeps import sweep
+
+X, y = control_charts(60, 24)
+K = {"n_clusters": [2, 3, 4]}
+
+
+@pytest.fixture
+def fits(monkeypatch):
+    """The `n_clusters` of every KMeans fit."""
+    seen, fit = [], KMeans.fit
+    monkeypatch.setattr(KMeans, "fit", lambda self, X: seen.append(self.n_clusters) or fit(self, X))
+    return seen
+
+
+@pytest.mark.parametrize(
+    ("estimator", "grid"),
+    [
+        (KMeans(), {"n_clusters": range(2, 11, 4), "random_state": [0, 1]}),
+        (SDCTS(), [{"resolution": [0.5, 2]}, {"n_clusters": [2, 6]}]),
+        (SDCTS.as_published(), {"threshold": np.linspace(0.1, 0.3, 6), "max_error": [0.05, 0.1]}),
+        (NPEC.as_published(3, n_members=4), {"n_components": [6, 8], "n_clusters": [3, 4]}),
+    ],
+    ids=["kmeans", "sdcts", "aligned", "npec"],
+)
+def test_each_row_is_its_single_fit(estimator, grid):
+    table = sweep(estimator, X, grid, y)
+    for row in table.to_dict("records"):
+        setting = {name: row[name] for name in estimator.get_params() if pd.notna(row.get(name))}
+        if "n_clusters" in setting:
+            setting["n_clusters"] = int(setting["n_clusters"])
+        model = clone(estimator).set_params(**setting).fit(X)
+        assert row["ari"] == adjusted_rand_score(y, model.labels_)
+        assert row["n_clusters_found"] == len(set(model.labels_))
+        assert row.get("inertia", 0) == pytest.approx(getattr(model, "inertia_", 0), rel=1e-5)
+    best = table.loc[table["silhouette"].idxmax()]
+    assert adjusted_rand_score(y, table.best_estimator_.labels_) == best["ari"]
+    assert not hasattr(estimator, "labels_")
+
+
+def test_silhouette_is_scikit_learns_and_labels_choose_nothing():
+    table = sweep(KMeans(), X, K)
+    expected = [silhouette_score(X, KMeans(k).fit_predict(X)) for k in K["n_clusters"]]
+    np.testing.assert_allclose(table["silhouette"], expected, atol=1e-5)
+    assert "ari" not in table
+    assert sweep(KMeans(), X, K, y).best_params_ == table.best_params_
+
+
+def test_dkca_is_scored_on_its_last_slice():
+    slices, classes = drifting_points(200, 3)
+    table = sweep(DKCA.as_published(2), iter(slices), K, classes[-1])
+    assert table.best_params_ == {"n_clusters": 4}
+    assert table["ari"].iloc[-1] == 1
+
+
+def test_thresholds_share_one_pass_over_the_series(monkeypatch):
+    passes, rows = [], sequential._earlier_comparisons
+    monkeypatch.setattr(sequential, "_earlier_comparisons", lambda b: passes.append(1) or rows(b))
+    sweep(SDCTS.as_published(), X, {"threshold": [0.1, 0.2, 0.3]})
+    assert len(passes) == 1
+
+
+def test_stages_are_shared_only_within_a_sweep_and_for_the_same_arguments():
+    stage = shared(lambda *arguments: object())
+    with sharing([{"k": 3}, {"k": None}, {"k": 2}]):
+        assert stage(X, (1, "a")) is stage(X, (1, "a"))
+        assert stage(X, 1) is not stage(X, 2)
+        assert stage(X) is not stage(X + 1)
+        assert planned("k", 5) == (2, 3, 5)
+    assert stage(X) is not stage(X)
+
+
+def test_an_interrupted_sweep_resumes(tmp_path, fits):
+    out = tmp_path / "sweep.csv"
+    with pytest.raises(ValueError, match="n_clusters"):
+        sweep(KMeans(), X, {"n_clusters": [2, 3, 1000]}, y, out=out)
+    fits.clear()
+    resumed = sweep(KMeans(), X, K, y, out=out)
+    assert fits == [4, resumed.best_params_["n_clusters"]]
+    whole = sweep(KMeans(), X, K, y)
+    pd.testing.assert_frame_equal(resumed.drop(columns="seconds"), whole.drop(columns="seconds"))
+    assert pd.read_csv(out)["n_clusters"].tolist() == [2, 3, 4]
+
+
+def test_other_fixed_settings_are_fitted_anew(tmp_path, fits):
+    sweep(KMeans(), X, K, out=tmp_path / "sweep.csv")
+    sweep(KMeans(random_state=1), X, K, out=tmp_path / "sweep.csv")
+    assert len(fits) == 8
+
+
+def test_another_file_is_refused_and_kept(tmp_path):
+    out, foreign = tmp_path / "sweep.csv", tmp_path / "notes.csv"
+    sweep(KMeans(), X, K, out=out)
+    foreign.write_text("a,b\n1,2\n")
+    for path, message in [(out, "other data"), (foreign, "not a table that a sweep wrote")]:
+        before = path.read_bytes()
+        with pytest.raises(ValueError, match=message):
+            sweep(KMeans(), X[::-1], K, out=path)
+        assert path.read_bytes() == before
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        ({"grid": {"k": [2]}}, "grid has 'k'"),
+        ({"grid": [2, 3]}, "grid must be a dict"),
+        ({"grid": {"n_clusters": range(2000), "max_iter": range(2000)}}, "4,000,000 settings"),
+        ({"grid": K, "y": y[:5]}, "y has 5 labels"),
+        ({"grid": K, "out": "no/such/folder.csv"}, "folder that exists"),
+    ],
+)
+def test_errors_name_the_cause(arguments, message):
+    with pytest.raises(ValueError, match=message):
+        sweep(KMeans(), X, **arguments)
