@@ -107,7 +107,7 @@ def similarity_kernel() -> None:
 
     def traffic(timings: dict) -> str:
         rate = timings["jaxts"].result.nbytes / timings["jaxts"].warm
-        return f"writes its result at {rate / bandwidth:.0%} of the {bandwidth / 1e12:.2f} TB/s copy rate"
+        return f"output at {rate / bandwidth:.0%} of the {bandwidth / 1e12:.2f} TB/s of a copy"
 
     for name, X in cases(8192, 256).items():
         ours = aligned.outlines(X[:, :, None], MAX_ERROR)

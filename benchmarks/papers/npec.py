@@ -13,7 +13,8 @@ from benchmarks.papers import show
 from jaxts.metrics import purity
 
 # The paper's text names the first three of its ten sets.
-SETS = ["Coffee", "SyntheticControl", "FaceFour", "Beef", "CBF", "ECG200", "ItalyPowerDemand", "OliveOil", "OSULeaf", "Trace"]
+SETS = ["Coffee", "SyntheticControl", "FaceFour"]
+SETS += ["Beef", "CBF", "ECG200", "ItalyPowerDemand", "OliveOil", "OSULeaf", "Trace"]
 DIMENSIONS, MEMBERS, REPEATS = (2, 5, 10, 30), (5, 25, 100), 10
 RIVALS = {"raw": None, "PCA": "pca", "PAA": "paa", "NPE": "npe"}
 

@@ -3,7 +3,7 @@
 import numpy as np
 
 from jaxts.core import aligned, ensemble, neighbors, npe, pca, reduction, segments, silhouette
-from tests.core import kmeans_kernels
+from tests.core import kmeans_kernels, profile_kernels
 
 
 def floats(*shape):
@@ -45,4 +45,5 @@ KERNELS = {
         (floats(20, 4), labels(20), np.arange(3, dtype=np.int32), labels(5)),
     ),
     **kmeans_kernels.KERNELS,
+    **profile_kernels.KERNELS,
 }
