@@ -8,7 +8,7 @@ from typer import Argument, Option
 
 import jaxts
 from jaxts.cli.messages import say
-from jaxts.cli.options import Out, Save, Seed, reads_files
+from jaxts.cli.options import Out, Plot, Save, Seed, reads_files
 from jaxts.data.options import ReadOptions
 
 if TYPE_CHECKING:
@@ -41,15 +41,16 @@ def track(
     flows: Annotated[Path | None, Option(help="Write the flow counts to this CSV file.")] = None,
     paths: Annotated[Path | None, Option(help="Write the centres' paths to this CSV file.")] = None,
     save: Save = None,
+    plot: Plot = None,
     *,
     options: ReadOptions,
 ) -> None:
     """Follow clusters of points through time, and print a CSV with the columns time,id,cluster."""
-    from jaxts.cli.output import check_outputs, write_csv
+    from jaxts.cli.output import check_outputs, write_csv, write_plot
     from jaxts.data.observations import read_observations
     from jaxts.data.slices import order_of
 
-    check_outputs([file], out=out, events=events, flows=flows, paths=paths, save=save)
+    check_outputs([file], out=out, events=events, flows=flows, paths=paths, save=save, plot=plot)
     if as_published and k is None:
         raise ValueError("--as-published needs the number of clusters. Add -k N.")
     model = jaxts.DKCA.as_published(k) if as_published and k else jaxts.DKCA(k or "auto")
@@ -64,6 +65,11 @@ def track(
     for path, table in ((events, model.events), (flows, model.flows), (paths, model.paths)):
         if path is not None:
             write_csv(table(), path)
+    if plot is not None:
+        from matplotlib.pyplot import subplots
+
+        above, below = subplots(2, figsize=(9, 10), layout="constrained")[1]
+        write_plot([jaxts.plot.paths(model, ax=above), jaxts.plot.flows(model, ax=below)], plot)
     points = model.assignments().drop(columns="step")
     if rows.ids is None:
         # With no id to name a point by, give its row in the table.

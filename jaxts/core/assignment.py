@@ -20,6 +20,8 @@ FEW_FEATURES = 8
 # Centres compared in one pass over a block of points: what a CPU's vector registers hold.
 GROUP = 8
 
+Columns = Callable[[Array | int, int], Array]
+
 
 class Nearest(NamedTuple):
     """Each point's nearest centre. Distances are squared."""
@@ -43,7 +45,7 @@ def zero_unused(centres: Float[Array, "k d"]) -> Float[Array, "k d"]:
 def row_products(a: Float[Array, "n d"], b: Float[Array, "n d"]) -> Float[Array, " n"]:
     """The dot product of each pair of rows. A CPU is slow to reduce short rows."""
     products = a * b
-    return jnp.asarray(sum(products.T)) if _few_features(a) else products.sum(axis=1)
+    return jnp.asarray(sum(products.T)) if few_features(a) else products.sum(axis=1)
 
 
 def squared_norms(rows: Float[Array, "n d"]) -> Float[Array, " n"]:
@@ -54,12 +56,12 @@ def squared_norms(rows: Float[Array, "n d"]) -> Float[Array, " n"]:
 def rounding(points: Float[Array, "n d"], distance: Float[Array, " n"]) -> Float[Array, " n"]:
     """How far rounding may have moved the squared `distance` from each point to a centre."""
     eps = 4 * jnp.finfo(points.dtype).eps
-    return eps * (distance + squared_norms(points) * (eps if _few_features(points) else 2))
+    return eps * (distance + squared_norms(points) * (eps if few_features(points) else 2))
 
 
 def distances_to(points: Float[Array, "n d"], centres: Float[Array, "k d"]) -> Float[Array, "n k"]:
     """Squared distances from each point to each centre."""
-    return jnp.maximum(_distance_columns(points, centres)(0, len(centres)), 0)
+    return jnp.maximum(distance_columns(points, centres)(0, len(centres)), 0)
 
 
 def assign(points: Float[Array, "n d"], centres: Float[Array, "k d"]) -> Nearest:
@@ -79,17 +81,21 @@ def nearest_centre(points: Float[Array, "n d"], centres: Float[Array, "k d"]) ->
 
 def points_per_block(centres: Float[Array, "k d"]) -> int:
     """How many points to assign at a time. Shorter blocks starve the matrix product."""
-    return max(block_rows(sum(centres.shape)), 2048)
+    return max(block_rows(sum(centres.shape)), 4096)
 
 
-def _few_features(points: Array) -> bool:
+def few_features(points: Array) -> bool:
+    """Whether distances between these points come from differences, not from a product."""
     return points.shape[1] <= FEW_FEATURES
 
 
-def _distance_columns(points: Array, centres: Array) -> Callable[[Array | int, int], Array]:
-    """A function that gives `size` columns of the distance matrix, from `start` on."""
+def distance_columns(points: Array, centres: Array, norms: Array | None = None) -> Columns:
+    """A function that gives `size` columns of the distance matrix, from `start` on.
+
+    A caller that has the points' squared `norms` saves a pass over the points.
+    """
     take = lax.dynamic_slice_in_dim
-    if _few_features(points):
+    if few_features(points):
         features = list(points.T)
 
         def by_differences(start: Array | int, size: int) -> Array:
@@ -99,7 +105,8 @@ def _distance_columns(points: Array, centres: Array) -> Callable[[Array | int, i
         return by_differences
 
     products = matmul(points, -2 * zero_unused(centres).T)
-    of_points, of_centres = squared_norms(points)[:, None], squared_norms(centres)[None, :]
+    of_points = (squared_norms(points) if norms is None else norms)[:, None]
+    of_centres = squared_norms(centres)[None, :]
     return lambda start, size: (
         take(products, start, size, axis=1) + take(of_centres, start, size, axis=1) + of_points
     )
@@ -127,7 +134,7 @@ def _assign_by_groups(points: Array, centres: Array) -> Nearest:
     integers, which keeps their order and skips the checks for NaN.
     """
     centres = jnp.pad(centres, ((0, -len(centres) % GROUP), (0, 0)), constant_values=jnp.inf)
-    distance_columns = _distance_columns(points, centres)
+    columns = distance_columns(points, centres)
     label_bits = (1 << (len(centres) - 1).bit_length()) - 1
 
     def as_bits(values: Array) -> Array:
@@ -141,7 +148,7 @@ def _assign_by_groups(points: Array, centres: Array) -> Nearest:
         labels, first, second = unpack(packed)
         for offset in range(GROUP):
             label = (group * GROUP + offset).astype(labels.dtype)
-            distance = as_bits(distance_columns(label, 1)[:, 0])
+            distance = as_bits(columns(label, 1)[:, 0])
             labels = jnp.where(distance < first, label, labels)
             second = jnp.minimum(second, jnp.maximum(first, distance))
             first = jnp.minimum(first, distance)
@@ -149,7 +156,8 @@ def _assign_by_groups(points: Array, centres: Array) -> Nearest:
         return lax.complex(first.view(points.dtype), rest.view(points.dtype))
 
     far = jnp.full(len(points), jnp.finfo(points.dtype).max, points.dtype)
-    packed = lax.fori_loop(0, len(centres) // GROUP, visit, lax.complex(far, far))
+    groups = jnp.max(jnp.where(in_use(centres), jnp.arange(len(centres)), 0)) // GROUP + 1
+    packed = lax.fori_loop(0, groups, visit, lax.complex(far, far))
     labels, *distances = unpack(packed)
     first, second = (jnp.maximum(bits, 0).view(points.dtype) for bits in distances)
     return Nearest(labels.astype(jnp.int32), first, second)

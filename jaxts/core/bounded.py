@@ -18,9 +18,9 @@ from jax import lax
 from jaxtyping import Array, Bool, Float, Int
 
 from jaxts.core.assignment import (
-    FEW_FEATURES,
     assign,
     distances_to,
+    few_features,
     in_use,
     nearest_centre,
     points_per_block,
@@ -43,11 +43,14 @@ from jaxts.core.means import (
     rows_of,
 )
 from jaxts.core.selection import fold_selected
+from jaxts.core.shards import SPLIT, per_share, split_fields, total
 
 # A cluster's reach, in root-mean-square radii. Points beyond half of it are checked in every pass.
 REACH = 6
 # Sums are recounted once this many times their present size has passed through them.
 MOST_WEAR = 1024
+# Building a sum up wears it as much as this many small updates.
+FIRST_WEAR = 64
 JOURNAL_ROOM = 4096
 
 
@@ -76,6 +79,9 @@ class Bounded(NamedTuple):
     journal: Journal
 
 
+SHARES = split_fields(Bounded, "labels", "expiry")
+
+
 class _Moves(NamedTuple):
     """A buffer of points, with their labels before and after a pass."""
 
@@ -87,6 +93,7 @@ class _Moves(NamedTuple):
 
 
 @jax.jit
+@per_share(SPLIT, output=SHARES)
 def begin(weights: Float[Array, " n"], centres: Float[Array, "k d"]) -> Bounded:
     """The state before the first pass."""
     zeros = jnp.zeros(len(centres), centres.dtype)
@@ -104,6 +111,7 @@ def begin(weights: Float[Array, " n"], centres: Float[Array, "k d"]) -> Bounded:
 
 
 @partial(jax.jit, donate_argnames="state")
+@per_share(SHARES, SPLIT, SPLIT, output=SHARES)
 def advance(
     state: Bounded,
     points: Float[Array, "n d"],
@@ -129,7 +137,8 @@ def advance(
         state = state._replace(clock=jnp.where(worn, 0, state.clock))
         logged = state.journal.size
         state = _reassign(state, points, weights, at_risk)
-        progress = state.progress.after_pass(state.journal.size != logged, step, tolerance)
+        changed = total(state.journal.size - logged) != 0
+        progress = state.progress.after_pass(changed, step, tolerance)
         # Means of worn sums are not to be trusted: go on to the recount.
         return state._replace(progress=progress._replace(stable=progress.stable & ~_is_worn(state)))
 
@@ -139,17 +148,19 @@ def advance(
 
 
 @jax.jit
+@per_share(SHARES, SPLIT, SPLIT, output=split_fields(Clustering, "labels"))
 def conclude(
     state: Bounded, points: Float[Array, "n d"], weights: Float[Array, " n"], max_iter: int | Array
 ) -> Clustering:
     """The result, from one pass over all points: it labels those of weight 0 too."""
     labels = nearest_centre(points, state.centres)
-    inertia = jnp.sum(weights * errors_of(points, labels, state.centres))
+    inertia = total(jnp.sum(weights * errors_of(points, labels, state.centres)))
     progress = state.progress
     return Clustering(state.centres, labels, inertia, progress.n_iter(max_iter), progress.converged)
 
 
 @jax.jit
+@per_share(SHARES, output=SHARES)
 def relocate(state: Bounded, centres: Float[Array, "k d"]) -> Bounded:
     """A copy of `state` that starts again from other `centres`, of which the same are in use."""
     return jax.tree.map(jnp.copy, _move_centres(state, centres)[0]._replace(progress=no_progress()))
@@ -157,7 +168,8 @@ def relocate(state: Bounded, centres: Float[Array, "k d"]) -> Bounded:
 
 def worn_once(state: Bounded) -> Bounded:
     """`state`, on record as having had its moments updated once more."""
-    return state._replace(wear=state.wear + _load(state.moments))
+    load = _load(state.moments)
+    return state._replace(wear=jnp.maximum(state.wear + load, FIRST_WEAR * load))
 
 
 def _load(moments: Moments) -> Float[Array, " k"]:
@@ -213,8 +225,11 @@ def _reassign(state: Bounded, points: Array, weights: Array, at_risk: Array) -> 
     """Give the points at risk their nearest centres and new margins."""
     layout = kmeans_layout()
     # A part-filled buffer costs as much as a full one, but a matrix product needs many rows.
-    most = layout.risk_rows * (1 if points.shape[1] <= FEW_FEATURES else 4)
+    most = layout.risk_rows * (1 if few_features(points) else 8)
     size = min(most, points_per_block(state.centres), len(points) // 4 + 64)
+
+    # When every point is new, one recount is faster than a transfer for each.
+    blank = ~jnp.any(state.moments.mass > 0)
 
     def visit(state: Bounded, rows: Array) -> Bounded:
         block, weight = rows_of(points, rows), weights.at[rows].get(mode="fill", fill_value=0)
@@ -229,7 +244,7 @@ def _reassign(state: Bounded, points: Array, weights: Array, at_risk: Array) -> 
         moments, journal = fold_selected(
             partial(_transfer, moves, state.centres),
             (state.moments, state.journal),
-            before != after,
+            (before != after) & ~blank,
             min(layout.transfer_rows, size),
         )
         return state._replace(
@@ -239,7 +254,12 @@ def _reassign(state: Bounded, points: Array, weights: Array, at_risk: Array) -> 
             expiry=state.expiry.at[rows].set(expiry, mode="drop"),
         )
 
-    return fold_selected(visit, state, at_risk, size)
+    # While points are visited, the moments are only this pass's difference.
+    moments = state.moments
+    state = fold_selected(visit, state._replace(moments=no_moments(state.centres)), at_risk, size)
+    state = state._replace(moments=moments.plus(total(state.moments)))
+    journal = state.journal._replace(size=jnp.where(blank, JOURNAL_ROOM + 1, state.journal.size))
+    return state._replace(wear=jnp.where(blank, jnp.inf, state.wear), journal=journal)
 
 
 def _transfer(

@@ -10,9 +10,10 @@ import jax
 import jax.numpy as jnp
 from jaxtyping import Array, Float, Int
 
-from jaxts.core.bounded import Bounded, worn_once
+from jaxts.core.bounded import SHARES, Bounded, worn_once
 from jaxts.core.lloyd import no_progress
 from jaxts.core.means import block_moments, rows_of
+from jaxts.core.shards import per_share, share_index, split_fields, total
 
 
 class Engine(NamedTuple):
@@ -23,7 +24,11 @@ class Engine(NamedTuple):
     state: Bounded
 
 
+ENGINE_SHARES = split_fields(Engine, "points", "weights")._replace(state=SHARES)
+
+
 @partial(jax.jit, donate_argnames="engine")
+@per_share(ENGINE_SHARES, output=ENGINE_SHARES)
 def edit(
     engine: Engine,
     slots: Int[Array, " m"],
@@ -35,7 +40,8 @@ def edit(
     The old points leave their clusters' moments. The next pass assigns the new ones, and is the
     first in a cleared journal.
     """
-    state = worn_once(engine.state)
+    state, room = worn_once(engine.state), len(engine.points)
+    slots = jnp.where(slots // room == share_index(), slots % room, room)
     leaving = block_moments(
         rows_of(engine.points, slots),
         -engine.weights.at[slots].get(mode="fill", fill_value=0),
@@ -47,7 +53,7 @@ def edit(
         engine.points.at[slots].set(points, mode="drop"),
         engine.weights.at[slots].set(weights, mode="drop"),
         state._replace(
-            moments=state.moments.plus(leaving),
+            moments=state.moments.plus(total(leaving)),
             labels=state.labels.at[slots].set(len(state.centres), mode="drop"),
             expiry=state.expiry.at[slots].set(expiry, mode="drop"),
             progress=no_progress(),

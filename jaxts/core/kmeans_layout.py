@@ -17,9 +17,12 @@ class KMeansLayout(NamedTuple):
     transfer_rows: int
     """The most points that k-means moves between its clusters' sums at a time."""
 
+    memory: int
+    """Bytes that k-means may fill on a device that states no limit. Larger input is streamed."""
 
-CPU = KMeansLayout(dense_work=2**23, risk_rows=512, transfer_rows=96)
-ACCELERATOR = KMeansLayout(dense_work=2**30, risk_rows=2**18, transfer_rows=2**14)
+
+CPU = KMeansLayout(dense_work=2**23, risk_rows=512, transfer_rows=96, memory=2**33)
+ACCELERATOR = KMeansLayout(dense_work=2**30, risk_rows=2**18, transfer_rows=2**14, memory=2**33)
 
 
 def kmeans_layout() -> KMeansLayout:

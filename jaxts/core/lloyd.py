@@ -10,7 +10,8 @@ from jaxtyping import Array, Bool, Float, Int
 
 from jaxts.core.assignment import nearest_centre, zero_unused
 from jaxts.core.layout import current_layout
-from jaxts.core.means import block_moments, errors_of, per_mass, refill
+from jaxts.core.means import cluster_sums, errors_of, per_mass, refill
+from jaxts.core.mesh import spread_rows
 from jaxts.core.seeding import seed_centres
 
 
@@ -75,14 +76,13 @@ def lloyd(
     >>> lloyd(points, jnp.ones(4), points[:2]).centres.tolist()
     [[0.5], [8.5]]
     """
-    low, high = points.min(axis=0, keepdims=True), points.max(axis=0, keepdims=True)
+    terms = weights[:, None] * jnp.column_stack([points, jnp.ones_like(weights)])
 
     def iterate(run: _Run) -> _Run:
-        # Sums taken about a place near the cluster stay small, and are exact for duplicates.
-        anchors = jnp.clip(run.centres, low, high)
-        mass, offset, _ = block_moments(points, weights, run.labels, anchors)
+        sums = cluster_sums(terms, run.labels, len(centres))
         # Before the first pass no point has a cluster, and the centres stay.
-        means = jnp.where(mass[:, None] > 0, anchors + per_mass(offset, mass), run.centres)
+        mass = sums[:, -1]
+        means = jnp.where(mass[:, None] > 0, per_mass(sums[:, :-1], mass), run.centres)
         mass = jnp.where(run.progress.passes > 0, mass, 1)
         means = refill(points, weights, run.labels, run.centres, means, mass)
         labels = nearest_centre(points, means)
@@ -119,5 +119,8 @@ def restarts(
         centres = seed_centres(points, weights, draws, n_clusters, spread=spread)
         return lloyd(points, weights, centres, max_iter, tolerance)
 
-    # Under vmap every run waits for the slowest, which only a launch-bound device can afford.
-    return lax.map(run, draws) if current_layout().cheap_loops else jax.vmap(run)(draws)
+    def run_all(draws: Array) -> Clustering:
+        # Under vmap every run waits for the slowest, which only a launch-bound device can afford.
+        return lax.map(run, draws) if current_layout().cheap_loops else jax.vmap(run)(draws)
+
+    return spread_rows(run_all, draws)

@@ -14,14 +14,13 @@ from jaxtyping import Array, Bool, Float, Int
 from jaxts.core.assignment import (
     in_use,
     points_per_block,
-    rounding,
-    row_products,
     squared_norms,
     zero_unused,
 )
 from jaxts.core.blocks import fold_blocks, map_blocks
 from jaxts.core.layout import current_layout
 from jaxts.core.products import matmul
+from jaxts.core.shards import gathered, total
 
 Value = TypeVar("Value")
 
@@ -32,8 +31,13 @@ class Moments(NamedTuple):
     mass: Float[Array, " k"]
     offset: Float[Array, "k d"]
     """The sum of `point - centre`."""
-    scatter: Float[Array, " k"]
-    """The sum of `|point - centre|^2`."""
+    squares: Float[Array, "k d"]
+    """The sum of `(point - centre)^2`, feature by feature."""
+
+    @property
+    def scatter(self) -> Float[Array, " k"]:
+        """Each cluster's part of the inertia."""
+        return self.squares.sum(axis=1)
 
     def plus(self, other: "Moments") -> "Moments":
         """The moments of both sets of points."""
@@ -42,13 +46,12 @@ class Moments(NamedTuple):
     def moved(self, step: Float[Array, "k d"]) -> "Moments":
         """The same points' moments about centres that have moved by `step`."""
         offset = self.offset - self.mass[:, None] * step
-        scatter = self.scatter - jnp.sum((self.offset + offset) * step, axis=1)
-        return Moments(self.mass, offset, scatter)
+        return Moments(self.mass, offset, self.squares - (self.offset + offset) * step)
 
 
 def no_moments(centres: Float[Array, "k d"]) -> Moments:
     """The moments of empty clusters."""
-    return Moments(*(jnp.zeros_like(like) for like in (centres[:, 0], centres, centres[:, 0])))
+    return Moments(*(jnp.zeros_like(like) for like in (centres[:, 0], centres, centres)))
 
 
 def cluster_sums(values: Float[Array, "n m"], labels: Int[Array, " n"], k: int) -> Array:
@@ -73,12 +76,9 @@ def block_moments(
     """The moments of one block of points. A negative weight takes a point away."""
     offsets = points - rows_of(zero_unused(centres), labels)
     weighted = weights[:, None] * offsets
-    terms = (weights[:, None], weighted, row_products(weighted, offsets)[:, None])
-    if current_layout().cheap_loops:
-        mass, offset, scatter = (cluster_sums(term, labels, len(centres)) for term in terms)
-        return Moments(mass[:, 0], offset, scatter[:, 0])
-    sums = cluster_sums(jnp.hstack(terms), labels, len(centres))
-    return Moments(sums[:, 0], sums[:, 1:-1], sums[:, -1])
+    terms = jnp.column_stack([weights, weighted, weighted * offsets])
+    mass, *sums = jnp.split(cluster_sums(terms, labels, len(centres)), [1, 1 + points.shape[1]], 1)
+    return Moments(mass[:, 0], *sums)
 
 
 def moments_of(
@@ -89,12 +89,12 @@ def moments_of(
 ) -> Moments:
     """The moments of any number of points."""
 
-    def add(total: Moments, block: tuple[Array, Array, Array], _: Array, fresh: Array) -> Moments:
+    def add(sums: Moments, block: tuple[Array, Array, Array], _: Array, fresh: Array) -> Moments:
         points, weights, labels = block
-        return total.plus(block_moments(points, jnp.where(fresh, weights, 0), labels, centres))
+        return sums.plus(block_moments(points, jnp.where(fresh, weights, 0), labels, centres))
 
     rows = (points, weights, labels)
-    return fold_blocks(add, no_moments(centres), rows, points_per_block(centres))
+    return total(fold_blocks(add, no_moments(centres), rows, points_per_block(centres)))
 
 
 def errors_of(
@@ -123,20 +123,23 @@ def refill(
 ) -> Float[Array, "k d"]:
     """`means`, after each empty cluster has taken one of the points farthest from `centres`.
 
-    A point that lies on its centre is never taken, so too few distinct points end the search.
+    A point within rounding of its centre is never taken, so duplicates cannot keep this going.
     """
     empty = in_use(centres) & (mass <= 0)
 
     def take_farthest(means: Array) -> Array:
         errors = errors_of(points, labels, centres)
-        errors = jnp.where((weights > 0) & (errors > rounding(points, errors)), errors, 0)
+        apart = errors > 8 * jnp.finfo(errors.dtype).eps * squared_norms(points)
+        errors = jnp.where((weights > 0) & apart, errors, 0)
         worst, rows = lax.top_k(errors, min(len(centres), len(points)))
-        turn = jnp.maximum(jnp.cumsum(empty) - 1, 0)
-        taken, rows = empty & (rows_of(worst, turn) > 0), rows_of(rows, turn)
-        lost = block_moments(points[rows], jnp.where(taken, weights[rows], 0), labels[rows], means)
-        return jnp.where(
-            taken[:, None], points[rows], means - per_mass(lost.offset, mass - lost.mass)
-        )
+        worst, *candidates = gathered((worst, points[rows], weights[rows], labels[rows]))
+        # Each empty cluster takes the candidate whose turn it is.
+        turns = jnp.sum(empty[None, :] & jnp.tri(len(empty), k=-1, dtype=bool), axis=1)
+        chosen = rows_of(lax.top_k(worst, min(len(centres), len(worst)))[1], turns)
+        point, weight, label = (column[chosen] for column in candidates)
+        taken = empty & (worst[chosen] > 0)
+        lost = block_moments(point, jnp.where(taken, weight, 0), label, means)
+        return jnp.where(taken[:, None], point, means - per_mass(lost.offset, mass - lost.mass))
 
     return rarely(empty.any(), take_farthest, means)
 

@@ -9,10 +9,13 @@ from typing import NamedTuple
 import jax
 import jax.numpy as jnp
 from jax import lax
-from jaxtyping import Array, Float, Int
+from jaxtyping import Array, Float
 
-from jaxts.core.assignment import distances_to, rounding
+from jaxts.core.assignment import distance_columns, few_features, rounding, squared_norms
+from jaxts.core.blocks import fold_blocks
+from jaxts.core.layout import current_layout
 from jaxts.core.products import matmul
+from jaxts.core.shards import SPLIT, gathered, per_share, share_index, split_fields, total
 
 # A cumulative sum is slow, so a draw first finds a tile of this many points.
 TILE = 64
@@ -26,10 +29,15 @@ class Seeds(NamedTuple):
     """Each point's squared distance to the nearest of them."""
 
 
-def no_seeds(points: Float[Array, "n d"], k: int) -> Seeds:
-    """Room for `k` centres."""
+SHARES = split_fields(Seeds, "distance")
+
+
+@jax.jit
+@per_share(SPLIT, output=SHARES)
+def no_seeds(points: Float[Array, "n d"], draws: Float[Array, "k trials"]) -> Seeds:
+    """Room for a centre for each row of `draws`."""
     far = jnp.full(len(points), jnp.finfo(points.dtype).max, points.dtype)
-    return Seeds(jnp.full((k, points.shape[1]), jnp.inf, points.dtype), far)
+    return Seeds(jnp.full((len(draws), points.shape[1]), jnp.inf, points.dtype), far)
 
 
 def seed_centres(
@@ -45,11 +53,12 @@ def seed_centres(
     Each is the best of `trials` candidates, drawn in proportion to weight and, if `spread`, to
     the squared distance from the centres before it. `draws` are uniform in [0, 1).
     """
-    seeds = no_seeds(points, len(draws))
+    seeds = no_seeds(points, draws)
     return add_seeds(seeds, points, weights, draws, 0, n_clusters, spread=spread).centres
 
 
 @partial(jax.jit, static_argnames="spread")
+@per_share(SHARES, SPLIT, SPLIT, output=SHARES)
 def add_seeds(
     seeds: Seeds,
     points: Float[Array, "n d"],
@@ -61,25 +70,52 @@ def add_seeds(
     spread: bool = True,
 ) -> Seeds:
     """Choose centres `start:stop`, so that a host can seed large data in parts."""
+    norms = squared_norms(points)
+    features = list(points.T) if few_features(points) and current_layout().cheap_loops else None
     resolution = rounding(points, jnp.zeros_like(weights))
 
     def add(index: Array, seeds: Seeds) -> Seeds:
-        odds = jnp.where(seeds.distance > resolution, seeds.distance if spread else 1, 0)
         first = index == 0
-        odds = weights * jnp.where(first | ~jnp.any((odds > 0) & (weights > 0)), 1, odds)
+        odds = jnp.where(seeds.distance > resolution, seeds.distance if spread else 1, 0)
         # The first centre is not the best of several: restarts would all begin in the middle.
-        candidates = points[_sample(odds, jnp.where(first, draws[0, 0], draws[index]))]
-        distances = jnp.minimum(distances_to(points, candidates), seeds.distance[:, None])
-        best = jnp.argmin(matmul(weights, distances))
-        return Seeds(seeds.centres.at[index].set(candidates[best]), distances[:, best])
+        uniforms = jnp.where(first, draws[0, 0], draws[index])
+        candidates = _sample(points, weights * jnp.where(first, 1, odds), uniforms)
+        columns = distance_columns(points, candidates, norms)
+        if len(candidates) == 1:
+            inertias = jnp.zeros(1, points.dtype)
+        elif features:
+            inertias = _inertias_in_cache(features, weights, seeds.distance, candidates)
+        else:
+            after = jnp.minimum(columns(0, len(candidates)), seeds.distance[:, None])
+            inertias = matmul(weights, after)
+        best = jnp.argmin(total(inertias))
+        distance = jnp.clip(columns(best, 1)[:, 0], 0, seeds.distance)
+        return Seeds(seeds.centres.at[index].set(candidates[best]), distance)
 
     return lax.fori_loop(start, stop, add, seeds)
 
 
-def _sample(odds: Float[Array, " n"], draws: Float[Array, " m"]) -> Int[Array, " m"]:
-    """A row for each draw, in proportion to `odds`."""
+def _inertias_in_cache(
+    features: list[Array], weights: Array, distance: Array, candidates: Array
+) -> Float[Array, " trials"]:
+    """The inertia that adding each candidate would leave, with no distance written to memory."""
+
+    def add(sums: Array, block: tuple[Array, ...], _: Array, fresh: Array) -> Array:
+        weights, before, *features = (row[None, :] for row in block)
+        after = sum((x - c[:, None]) ** 2 for x, c in zip(features, candidates.T, strict=True))
+        return sums + jnp.where(fresh[None, :], weights, 0) * jnp.where(
+            after < before, after, before
+        )
+
+    size = min(4 * TILE, len(weights))
+    zeros = jnp.zeros((len(candidates), size), weights.dtype)
+    return fold_blocks(add, zeros, (weights, distance, *features), size).sum(axis=1)
+
+
+def _sample(points: Array, odds: Float[Array, " n"], draws: Float[Array, " m"]) -> Array:
+    """A point for each draw, in proportion to `odds`. If they are all 0, it is the first."""
     tiles = jnp.pad(odds, (0, -len(odds) % TILE)).reshape(-1, TILE)
-    totals = tiles.sum(axis=1)
+    totals = gathered(tiles.sum(axis=1))
     ends = jnp.cumsum(totals)
 
     def locate(odds: Array, ends: Array, target: Array) -> Array:
@@ -91,7 +127,8 @@ def _sample(odds: Float[Array, " n"], draws: Float[Array, " m"]) -> Int[Array, "
     def sample(draw: Array) -> Array:
         target = draw * ends[-1]
         tile = locate(totals, ends, target)
-        within = target - (ends[tile] - totals[tile])
-        return tile * TILE + locate(tiles[tile], jnp.cumsum(tiles[tile]), within)
+        share, own = jnp.divmod(tile, len(tiles))
+        row = locate(tiles[own], jnp.cumsum(tiles[own]), target - (ends[tile] - totals[tile]))
+        return jnp.where(share == share_index(), points[own * TILE + row], 0)
 
-    return jax.vmap(sample)(draws)
+    return total(jax.vmap(sample)(draws))

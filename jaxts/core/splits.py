@@ -21,9 +21,10 @@ from jaxts.core.assignment import (
     zero_unused,
 )
 from jaxts.core.blocks import fold_blocks
-from jaxts.core.edits import Engine
+from jaxts.core.edits import ENGINE_SHARES, Engine
 from jaxts.core.means import Moments, cluster_sums, errors_of, per_mass, rows_of
 from jaxts.core.products import matmul
+from jaxts.core.shards import WHOLE, largest, per_share, share_index, total
 
 TWO_MEANS_STEPS = 4
 
@@ -52,6 +53,7 @@ class _Group(NamedTuple):
 
 
 @jax.jit
+@per_share(ENGINE_SHARES, output=WHOLE)
 def best_splits(engine: Engine) -> Splits:
     """Run 2-means inside all the clusters at once."""
     moments = engine.state.moments
@@ -78,6 +80,7 @@ def best_splits(engine: Engine) -> Splits:
 
 
 @jax.jit
+@per_share(ENGINE_SHARES, output=WHOLE)
 def separations(engine: Engine) -> Float[Array, "k k"]:
     """The separation of each pair of clusters."""
     centres, moments = zero_unused(engine.state.centres), engine.state.moments
@@ -115,9 +118,13 @@ def _first_cuts(engine: Engine) -> _Cuts:
     points, _, state = engine
     k = len(state.centres)
     errors = errors_of(points, state.labels, state.centres)
-    is_farthest = errors == rows_of(jax.ops.segment_max(errors, state.labels, k), state.labels)
-    rows = jnp.where(is_farthest, jnp.arange(len(points)), 0)
-    farthest = rows_of(points, jax.ops.segment_max(rows, state.labels, k))
+    worst = largest(jax.ops.segment_max(errors, state.labels, k))
+    rows = jnp.where(errors == rows_of(worst, state.labels), jnp.arange(len(points)), -1)
+    rows = jax.ops.segment_max(rows, state.labels, k)
+    # If several shares hold a farthest point, the last one speaks.
+    holder = jnp.where(rows >= 0, share_index(), -1)
+    speaks = (holder >= 0) & (holder == largest(holder))
+    farthest = total(jnp.where(speaks[:, None], rows_of(points, rows), 0))
     axis = _unit(farthest - zero_unused(state.centres))
 
     def stretched(offsets: Array, labels: Array) -> tuple[Array, Array]:
@@ -153,12 +160,11 @@ def _sum_over_points(
 
     rows = (engine.points, engine.weights, engine.state.labels)
     zeros = jnp.zeros_like(jax.eval_shape(block_sums, rows, jnp.bool_(True)))
-    return fold_blocks(
-        lambda total, block, _, fresh: total + block_sums(block, fresh),
-        zeros,
-        rows,
-        points_per_block(centres),
-    )
+
+    def add(sums: Array, block: tuple[Array, Array, Array], _: Array, fresh: Array) -> Array:
+        return sums + block_sums(block, fresh)
+
+    return total(fold_blocks(add, zeros, rows, points_per_block(centres)))
 
 
 def _unit(rows: Array) -> Array:

@@ -14,7 +14,8 @@ from jaxts.data.points import as_centres, as_points, ids_of
 from jaxts.fitting.kmeans import Init
 from jaxts.fitting.padding import HostOrDevice
 from jaxts.fitting.points import label_points
-from jaxts.settings import check_choice
+from jaxts.fitting.shards import of_every_host
+from jaxts.settings import RandomState, check_choice, check_seed
 
 
 class CentroidClusterer(ClusterMixin, BaseEstimator):
@@ -22,6 +23,7 @@ class CentroidClusterer(ClusterMixin, BaseEstimator):
 
     init: Any
     max_iter: int
+    random_state: RandomState
 
     def predict(self, X: Any) -> np.ndarray:
         """The index in `cluster_centers_` of each point's nearest centre."""
@@ -38,6 +40,10 @@ class CentroidClusterer(ClusterMixin, BaseEstimator):
             return as_centres(self.init, n_clusters, n_features)
         check_choice("init", self.init, ("k-means++", "random"))
         return "random" if self.init == "random" else "k-means++"
+
+    def _seed(self) -> int:
+        """The same on every host, even if `random_state` leaves it to chance."""
+        return int(of_every_host(check_seed(self.random_state))[0])
 
     def _new_points(self, X: Any) -> HostOrDevice:
         check_is_fitted(self)
@@ -76,8 +82,8 @@ class CentroidClusterer(ClusterMixin, BaseEstimator):
 
 
 def check_enough_points(n_points: int, n_clusters: int, name: str = "X") -> None:
-    """Refuse fewer points than clusters."""
-    if n_points < n_clusters:
+    """Refuse fewer points than clusters, over all the hosts."""
+    if (n_points := int(of_every_host(n_points).sum())) < n_clusters:
         raise ValueError(
             f"{name} has too few points: n_samples={n_points} for n_clusters={n_clusters}. "
             f"Give at least {n_clusters} points, or lower n_clusters."

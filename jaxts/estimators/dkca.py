@@ -4,17 +4,19 @@ from typing import Any, Self
 
 import numpy as np
 import pandas as pd
-from sklearn.utils.validation import check_is_fitted
 
+from jaxts.core.shards import use_shards
 from jaxts.data.options import Columns
 from jaxts.data.points import ids_of
 from jaxts.data.slices import as_ids, as_slices, host_points, split_ids
 from jaxts.estimators.centroids import check_enough_points
 from jaxts.estimators.tracked import TrackedClusters
+from jaxts.fitting.devices import Devices, as_mesh
 from jaxts.fitting.progress import progress
+from jaxts.fitting.shards import failing_together
 from jaxts.fitting.tracking import Pending, Rules, Start, first_slice, next_slice
 from jaxts.fitting.updates import Edits, apply_edits
-from jaxts.settings import RandomState, check_count, check_seed
+from jaxts.settings import RandomState, check_count
 
 
 class DKCA(TrackedClusters):
@@ -41,6 +43,8 @@ class DKCA(TrackedClusters):
     history : int or None
         How many of the latest steps `history_` keeps. None keeps all.
     random_state : int, RandomState or None
+    devices : None, "all", int, list of JAX devices or Mesh
+        Split the points over these devices. On several hosts, each passes only its own points.
 
     Attributes
     ----------
@@ -71,6 +75,7 @@ class DKCA(TrackedClusters):
         max_clusters: int = 64,
         history: int | None = None,
         random_state: RandomState = 0,
+        devices: Devices = None,
     ) -> None:
         self.n_clusters = n_clusters
         self.init = init
@@ -80,6 +85,7 @@ class DKCA(TrackedClusters):
         self.max_clusters = max_clusters
         self.history = history
         self.random_state = random_state
+        self.devices = devices
 
     @classmethod
     def as_published(cls, n_clusters: int, *, init: Any = "random", **settings: Any) -> Self:
@@ -125,14 +131,16 @@ class DKCA(TrackedClusters):
         Without ids, a row is the old point that it equals, or else the one in its place if the
         slices have the same size and order.
         """
-        points, ids = host_points(X), ids_of(X) if ids is None else ids
-        ids = None if ids is None else as_ids(ids, "ids", len(points))
-        if not self.__sklearn_is_fitted__():
-            return self._start(X, points, ids, time)
-        self._check_features(X, points)
-        return self._adopt(
-            next_slice(self._stream, points, ids, time, self._rules(len(points), "X"))
-        )
+        with use_shards(as_mesh(self.devices)):
+            with failing_together():
+                points, ids = host_points(X), ids_of(X) if ids is None else ids
+                ids = None if ids is None else as_ids(ids, "ids", len(points))
+                if started := self.__sklearn_is_fitted__():
+                    self._check_features(X, points)
+            rules = self._rules(len(points), "X")
+            if not started:
+                return self._start(X, points, ids, time, rules)
+            return self._adopt(next_slice(self._stream, points, ids, time, rules))
 
     def update(
         self, add: Any = None, remove: Any = None, move: Any = None, *, time: Any = None
@@ -143,16 +151,17 @@ class DKCA(TrackedClusters):
         DataFrame indexed by id; `add` may be bare points if the ids are whole numbers. The
         remaining points keep their order in `labels_`, and added ones come last.
         """
-        check_is_fitted(self)
-        added_ids, added = self._change(add, "add")
-        moved_ids, moved = self._change(move, "move")
-        if moved_ids is None:
-            raise ValueError("move needs the ids of its points. Pass move=(ids, points).")
-        removed_ids = as_ids([] if remove is None else remove, "remove")
-        n_points = int(self._latest.sizes.sum()) + len(added) - len(removed_ids)
-        rules = self._rules(n_points, "The updated slice")
-        edits = Edits(added, added_ids, removed_ids, moved, moved_ids)
-        return self._adopt(apply_edits(self._stream, edits, time, rules))
+        roster = self._fitted.roster
+        with use_shards(as_mesh(self.devices)):
+            with failing_together():
+                added_ids, added = self._change(add, "add")
+                moved_ids, moved = self._change(move, "move")
+                if moved_ids is None:
+                    raise ValueError("move needs the ids of its points. Pass move=(ids, points).")
+                removed_ids = as_ids([] if remove is None else remove, "remove")
+            rules = self._rules(roster.size + len(added) - len(removed_ids), "The updated slice")
+            edits = Edits(added, added_ids, removed_ids, moved, moved_ids)
+            return self._adopt(apply_edits(self._stream, edits, time, rules))
 
     def _change(self, change: Any, name: str) -> tuple[np.ndarray | None, np.ndarray]:
         ids, X = ([], []) if change is None else split_ids(change)
@@ -186,13 +195,14 @@ class DKCA(TrackedClusters):
         check_enough_points(n_points, rules.n_clusters or 1, name)
         return rules
 
-    def _start(self, X: Any, points: np.ndarray, ids: np.ndarray | None, time: Any) -> Self:
+    def _start(
+        self, X: Any, points: np.ndarray, ids: np.ndarray | None, time: Any, rules: Rules
+    ) -> Self:
         """Fit the first slice on a blank model, and only then take over its state."""
-        rules = self._rules(len(points), "X")
         init = self._checked_init(rules.n_clusters, points.shape[1])
         if not isinstance(init, str):
             rules.check_allows(len(init), "init")
-        start = Start(init, check_count("n_init", self.n_init), check_seed(self.random_state))
+        start = Start(init, check_count("n_init", self.n_init), self._seed())
         fresh = self._blank()
         fresh._remember_features(X, points)
         fresh.history_ = []

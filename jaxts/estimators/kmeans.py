@@ -6,10 +6,13 @@ import numpy as np
 from sklearn.base import ClassNamePrefixFeaturesOutMixin, TransformerMixin
 from sklearn.utils import Tags
 
+from jaxts.core.shards import use_shards
 from jaxts.data.points import as_points, as_weights, ids_of
 from jaxts.estimators.centroids import CentroidClusterer, check_enough_points
-from jaxts.fitting.points import fit_points, point_distances, point_errors
-from jaxts.settings import RandomState, check_count, check_number, check_seed
+from jaxts.fitting.devices import Devices, as_mesh
+from jaxts.fitting.points import Search, fit_points, point_distances, point_errors
+from jaxts.fitting.shards import failing_together, of_every_host
+from jaxts.settings import RandomState, check_count, check_number
 
 
 class KMeans(ClassNamePrefixFeaturesOutMixin, TransformerMixin, CentroidClusterer):
@@ -29,6 +32,8 @@ class KMeans(ClassNamePrefixFeaturesOutMixin, TransformerMixin, CentroidClustere
         A run also stops once the centres' squared moves sum to this share of the features' mean
         variance. With 0 it goes on until no label changes.
     random_state : int, RandomState or None
+    devices : None, "all", int, list of JAX devices or Mesh
+        Split the points over these devices. On several hosts, each passes only its own points.
 
     Attributes
     ----------
@@ -53,8 +58,9 @@ class KMeans(ClassNamePrefixFeaturesOutMixin, TransformerMixin, CentroidClustere
         init: Any = "k-means++",
         n_init: int | str = "auto",
         max_iter: int = 300,
-        tol: float = 1e-4,
+        tol: float = 3e-5,
         random_state: RandomState = 0,
+        devices: Devices = None,
     ) -> None:
         self.n_clusters = n_clusters
         self.init = init
@@ -62,26 +68,19 @@ class KMeans(ClassNamePrefixFeaturesOutMixin, TransformerMixin, CentroidClustere
         self.max_iter = max_iter
         self.tol = tol
         self.random_state = random_state
+        self.devices = devices
 
     def fit(self, X: Any, y: Any = None, sample_weight: Any = None) -> Self:
         """Cluster the rows of `X`. An array (series, time, channel) is flattened."""
-        n_clusters = check_count("n_clusters", self.n_clusters)
-        points = as_points(X)
-        weights = as_weights(sample_weight, len(points))
-        check_enough_points(len(points), n_clusters)
-        init = self._checked_init(n_clusters, points.shape[1])
-        usual_runs = 10 if isinstance(init, str) and init == "random" else 1
-        best = fit_points(
-            points,
-            weights,
-            n_clusters,
-            init=init,
-            n_init=usual_runs if self.n_init == "auto" else check_count("n_init", self.n_init),
-            seed=check_seed(self.random_state),
-            max_iter=check_count("max_iter", self.max_iter),
-            tol=check_number("tol", self.tol),
-        )
-        self._report(np.bincount(best.labels, weights, n_clusters), best.converged)
+        with use_shards(as_mesh(self.devices)):
+            with failing_together():
+                points = as_points(X)
+                weights = None if sample_weight is None else as_weights(sample_weight, len(points))
+            search = self._search(points.shape[1])
+            check_enough_points(len(points), search.n_clusters)
+            best = fit_points(points, weights, search)
+            sizes = of_every_host(np.bincount(best.labels, weights, search.n_clusters)).sum(axis=0)
+        self._report(sizes, best.converged)
         self._remember_features(X, points)
         self._frame, self.ids_ = best.frame, ids_of(X)
         self.cluster_centers_, self.labels_ = best.centres, best.labels
@@ -98,6 +97,19 @@ class KMeans(ClassNamePrefixFeaturesOutMixin, TransformerMixin, CentroidClustere
         points = self._new_points(X)
         _, errors = point_errors(self._frame, points, self.cluster_centers_)
         return -float(errors @ as_weights(sample_weight, len(points)))
+
+    def _search(self, n_features: int) -> Search:
+        n_clusters = check_count("n_clusters", self.n_clusters)
+        init = self._checked_init(n_clusters, n_features)
+        usual_runs = 10 if isinstance(init, str) and init == "random" else 1
+        return Search(
+            n_clusters=n_clusters,
+            init=init,
+            n_init=usual_runs if self.n_init == "auto" else check_count("n_init", self.n_init),
+            seed=self._seed(),
+            max_iter=check_count("max_iter", self.max_iter),
+            tol=check_number("tol", self.tol),
+        )
 
     @property
     def _n_features_out(self) -> int:

@@ -9,7 +9,7 @@ from sklearn.utils.validation import check_is_fitted
 
 from jaxts.estimators.centroids import CentroidClusterer
 from jaxts.fitting import history
-from jaxts.fitting.engine import is_intact
+from jaxts.fitting.engine import is_intact, mesh_of
 from jaxts.fitting.frame import Frame
 from jaxts.fitting.history import Step
 from jaxts.fitting.tracking import Stream
@@ -119,5 +119,7 @@ class TrackedClusters(CentroidClusterer):
 
 
 def _detached(stream: Stream) -> Stream:
-    engine = jax.tree.map(np.array, stream.engine) if is_intact(stream.engine) else None
+    engine = stream.engine
+    # An engine that is split over devices is loaded anew by the next step.
+    engine = jax.tree.map(np.array, engine) if is_intact(engine) and not mesh_of(engine) else None
     return stream._replace(roster=stream.roster.copy(), engine=engine)

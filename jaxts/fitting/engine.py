@@ -4,15 +4,18 @@ from typing import NamedTuple
 
 import jax
 import numpy as np
+from jax.sharding import Mesh
 
 from jaxts.core.edits import Engine, edit, rearrange
+from jaxts.core.shards import use_shards
 from jaxts.fitting.blocks import row_blocks
-from jaxts.fitting.frame import LARGEST, Frame
+from jaxts.fitting.frame import Frame
 from jaxts.fitting.kmeans import capacity
 from jaxts.fitting.lineage import NOBODY
 from jaxts.fitting.matching import Match
 from jaxts.fitting.padding import padded_size, working_dtype
 from jaxts.fitting.repair import Checkpoint, clusters_of
+from jaxts.fitting.shards import own_rows, place_shares
 
 # Slots edited in one call.
 EDIT_ROWS = 256
@@ -34,26 +37,9 @@ def slot_count(n_points: int, present: int = 0) -> int:
     return padded_size(n_points + n_points // 32)
 
 
-def coordinates(
-    frame: Frame,
-    rows: np.ndarray,
-    dtype: np.dtype,
-    name: str,
-    numbers: np.ndarray | None = None,
-    size: int | None = None,
-) -> np.ndarray:
-    """`rows` in the frame. Values out of range are refused, with their row's number."""
-    values = frame.inward(rows, dtype, size)
-    if not -LARGEST <= values.min(initial=0) <= values.max(initial=0) <= LARGEST:
-        frame.check(rows, name, numbers)
-    return values
-
-
 def load(frame: Frame, points: np.ndarray, size: int) -> tuple[jax.Array, jax.Array]:
-    """The points and the weights of `size` slots, on the device."""
-    dtype = working_dtype(points)
-    rows = coordinates(frame, points, dtype, "X", size=size)
-    return jax.device_put((rows, (np.arange(size) < len(points)).astype(dtype)))
+    """The points and the weights of `size` slots, on the devices."""
+    return place_shares(frame, points, np.ones(len(points)), size, working_dtype(points))
 
 
 def write(engine: Engine, slots: np.ndarray, values: np.ndarray) -> Engine:
@@ -69,8 +55,7 @@ def write(engine: Engine, slots: np.ndarray, values: np.ndarray) -> Engine:
 
 def follow(engine: Engine, match: Match, values: np.ndarray, size: int) -> Engine:
     """Make `engine`, which is used up, hold a matched slice in `size` slots, row for row."""
-    shifted = (match.sources != NOBODY) & (match.sources != match.rows)
-    if size == len(engine.points) and not shifted.any():
+    if size == len(engine.points) and match.in_place:
         freed = match.removed[match.removed >= match.n_rows]
         return write(engine, np.concatenate([match.changed, freed]), values)
     sources = np.arange(size, dtype=np.int32)
@@ -92,7 +77,8 @@ def outcome_of(engine: Engine, frame: Frame, max_iter: int) -> Outcome:
 def changed_labels(engine: Engine) -> tuple[np.ndarray, np.ndarray]:
     """The slots whose label may have changed since the last edit, and their labels."""
     entries, size = map(np.asarray, engine.state.journal)
-    if not 0 <= size <= len(entries):
+    # Each device has a journal of its own.
+    if use_shards.value is not None or not 0 <= size <= len(entries):
         return all_labels(engine)
     latest_first = entries[:size][::-1]
     slots, where = np.unique(latest_first[:, 0], return_index=True)
@@ -101,7 +87,7 @@ def changed_labels(engine: Engine) -> tuple[np.ndarray, np.ndarray]:
 
 def all_labels(engine: Engine) -> tuple[np.ndarray, np.ndarray]:
     """The slots that hold a point, and their labels."""
-    labels = np.array(engine.state.labels)
+    labels = own_rows(engine.state.labels)
     slots = np.flatnonzero(labels < len(engine.state.centres))
     return slots, labels[slots]
 
@@ -114,8 +100,14 @@ def is_intact(engine: Engine | None) -> bool:
     )
 
 
+def mesh_of(engine: Engine | None) -> Mesh | None:
+    """The devices that the points are split over, if they are."""
+    sharding = getattr(engine and engine.points, "sharding", None)
+    return getattr(sharding, "mesh", None)
+
+
 def is_usable(engine: Engine | None, dtype: np.dtype, room: int) -> bool:
-    """Whether `engine` is intact, and was built for this float width and number of centres."""
-    if engine is None or not is_intact(engine):
+    """Whether `engine` is intact, and was built for these devices, floats and centres."""
+    if engine is None or not is_intact(engine) or mesh_of(engine) != use_shards.value:
         return False
     return engine.points.dtype == dtype and len(engine.state.centres) == capacity(room)

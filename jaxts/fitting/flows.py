@@ -9,6 +9,7 @@ from jaxts.fitting.frame import Frame
 from jaxts.fitting.history import Changes, Flows, Step
 from jaxts.fitting.lineage import NOBODY, Event, trace_lineage
 from jaxts.fitting.points import point_errors
+from jaxts.fitting.shards import of_every_host
 
 
 class Moves(NamedTuple):
@@ -23,19 +24,19 @@ class Moves(NamedTuple):
 
 
 def estimated_sources(
-    frame: Frame, points: np.ndarray, previous: Step
+    frame: Frame, points: np.ndarray, centres: np.ndarray, old_labels: np.ndarray
 ) -> tuple[np.ndarray, np.ndarray]:
     """Old labels for points that cannot be recognised, and how many points each cluster lost.
 
     Each old cluster is taken to live on in the points nearest to its centre, up to its old size.
     """
-    before, errors = point_errors(frame, points, previous.centers)
+    before, errors = point_errors(frame, points, centres)
+    sizes = np.bincount(old_labels, minlength=len(centres))
     order = np.argsort(before + errors / (2 * errors.max() or 1))
-    claims = np.bincount(before, minlength=len(previous.sizes))
+    claims = np.bincount(before, minlength=len(centres))
     rank = np.arange(len(points)) - np.repeat(claims.cumsum() - claims, claims)
-    before = before.copy()
-    before[order[rank >= np.repeat(previous.sizes, claims)]] = NOBODY
-    return before, np.maximum(previous.sizes - claims, 0)
+    before[order[rank >= np.repeat(sizes, claims)]] = NOBODY
+    return before, np.maximum(sizes - claims, 0)
 
 
 def record(previous: Step | None, next_id: int, moves: Moves, outcome: Outcome, time: Any) -> Step:
@@ -81,6 +82,7 @@ def _count(moves: Moves, old_sizes: np.ndarray, n_clusters: int) -> np.ndarray:
     cells = moves.before.astype(np.intp) % rows * columns + moves.after
     flows = np.bincount(cells, minlength=rows * columns).reshape(rows, columns)
     flows[:-1, -1] = moves.removed
+    flows = of_every_host(flows).sum(axis=0)
     both = np.arange(min(len(old_sizes), n_clusters))
     flows[both, both] += old_sizes[both] - flows[both].sum(axis=1)
     return flows

@@ -18,6 +18,9 @@ LARGEST = 1e12
 HOST_BLOCK = 2**15
 SAMPLE = 256
 
+# What to call each row in a message, if not by its position.
+RowNumbers = np.ndarray | range | None
+
 
 class Frame(NamedTuple):
     """A point `x` has the coordinates `(x - origin) / scale`."""
@@ -41,7 +44,21 @@ class Frame(NamedTuple):
         """The points at `coordinates`, in float64."""
         return coordinates.astype(np.float64) * self.scale + self.origin[None, :]
 
-    def place(self, rows: HostOrDevice, dtype: np.dtype) -> jax.Array:
+    def coordinates(
+        self,
+        rows: np.ndarray,
+        dtype: np.dtype,
+        name: str,
+        numbers: RowNumbers = None,
+        size: int | None = None,
+    ) -> np.ndarray:
+        """`inward`, but values out of range are refused."""
+        values = self.inward(rows, dtype, size)
+        if not -LARGEST <= values.min(initial=0) <= values.max(initial=0) <= LARGEST:
+            self.check(rows, name, numbers)
+        return values
+
+    def place(self, rows: HostOrDevice, dtype: np.dtype, numbers: RowNumbers = None) -> jax.Array:
         """The coordinates of `rows` on the device, padded. Values out of range are refused."""
         size = padded_size(len(rows))
         if isinstance(rows, jax.Array):
@@ -51,12 +68,12 @@ class Frame(NamedTuple):
             head, tail = rows[: size - size // 8], rows[-(size // 8) :]
             points = self._inward_on_device(head, tail, len(rows), size, dtype)
         else:
-            points = jax.device_put(self.inward(rows, dtype, size))
+            return jax.device_put(self.coordinates(rows, dtype, "X", numbers, size))
         if not float(_sum_of_squares(points)) <= LARGEST**2:
-            self.check(np.asarray(rows), "X")
+            self.check(np.asarray(rows), "X", numbers)
         return points
 
-    def check(self, rows: np.ndarray, name: str, numbers: np.ndarray | None = None) -> None:
+    def check(self, rows: np.ndarray, name: str, numbers: RowNumbers = None) -> None:
         """Name the first of `rows` that is not finite, or too far from the origin."""
         in_range = np.abs(self.inward(rows, np.dtype(np.float64))) <= LARGEST
         if in_range.all():
@@ -86,7 +103,8 @@ class Frame(NamedTuple):
 
 def frame_of(rows: HostOrDevice) -> Frame:
     """A frame around the median of a sample of `rows`, which an outlier does not drag away."""
-    for sample in (rows[:: -(-len(rows) // SAMPLE)], rows):
+    for count in (SAMPLE, SAMPLE**2):
+        sample = rows[:: -(-len(rows) // count)]
         # `place` names the rows that are not finite.
         values = np.nan_to_num(np.asarray(sample, np.float64), posinf=0, neginf=0)
         origin = np.partition(values, len(values) // 2, axis=0)[len(values) // 2].copy()

@@ -18,15 +18,19 @@ from jaxts.core.bounded import Bounded
 from jaxts.core.kmeans_layout import kmeans_layout
 from jaxts.core.layout import block_rows, current_layout
 from jaxts.core.lloyd import Clustering, lloyd, restarts
+from jaxts.core.mesh import use_mesh
 from jaxts.core.products import matmul
 from jaxts.core.seeding import add_seeds, no_seeds
+from jaxts.core.shards import use_shards
 from jaxts.fitting.blocks import row_blocks, run_blocks
 from jaxts.fitting.progress import progress
+from jaxts.fitting.shards import of_every_host, own_rows
+from jaxts.fitting.sharing import planned, shared
 
 Init = Literal["k-means++", "random"] | np.ndarray
 
-# Candidates for each centre of k-means++. scikit-learn tries 2 + ln k; more give lower inertia.
-TRIALS = 12
+# Candidates for each centre of k-means++. scikit-learn tries 2 + ln k, and more add nothing.
+TRIALS = 8
 # The host takes back control this often, for progress and Ctrl-C.
 SECONDS_PER_CALL = 0.4
 
@@ -86,6 +90,12 @@ def pad_centres(centres: np.ndarray, room: int = 0) -> np.ndarray:
     return np.pad(centres, ((0, size - len(centres)), (0, 0)), constant_values=np.inf)
 
 
+@shared
+def mean_variance(points: jax.Array, weights: jax.Array) -> float:
+    """The features' mean variance, to which a tolerance is relative."""
+    return float(_mean_variance(points, weights))
+
+
 def _runs(
     points: jax.Array,
     weights: jax.Array,
@@ -98,27 +108,69 @@ def _runs(
 ) -> Iterator[Clustering]:
     if weights.dtype != points.dtype:
         weights = weights.astype(points.dtype)
-    tolerance = tol * float(_mean_variance(points, weights)) if tol else 0.0
-    dense = _work(points, n_clusters) <= kmeans_layout().dense_work
+    tolerance = tol * mean_variance(points, weights) if tol else 0.0
+    # Points are skipped mostly in the late iterations, which a tolerance cuts off.
+    most_work = kmeans_layout().dense_work * (4 if tol else 1)
+    dense = _work(points, capacity(n_clusters)) <= most_work and use_shards.value is None
+    room = _planned_room(n_clusters)
 
-    def iterate(centres: np.ndarray | jax.Array) -> Clustering:
+    def iterate(start: np.ndarray) -> Clustering:
+        centres = pad_centres(start[:n_clusters], room)
         if dense:
             return lloyd(points, weights, centres, max_iter, tolerance)
         state = converge(bounded.begin(weights, centres), points, weights, max_iter, tolerance)
         return bounded.conclude(state, points, weights, max_iter)
 
-    if isinstance(init, str):
-        spread = init == "k-means++"
-        shape = (capacity(n_clusters), n_init, TRIALS if spread else 1)
-        draws = np.random.default_rng(seed).random(shape).astype(points.dtype).swapaxes(0, 1)
-        if dense:
-            runs = _dense_restarts(points, weights, draws, n_clusters, max_iter, tolerance, spread)
-        else:
-            runs = (iterate(_seed(points, weights, row, n_clusters, spread)) for row in draws)
+    runs: Iterator[Clustering]
+    if not isinstance(init, str):
+        runs = map(iterate, [init])
+    elif dense and n_init > 1:
+        draws = _draws(seed, room, n_init, init, points.dtype)
+        runs = _dense_restarts(points, weights, draws, n_clusters, max_iter, tolerance, init)
     else:
-        runs = iter([iterate(pad_centres(init))])
-    for run in map(jax.device_get, runs):
-        yield run._replace(centres=run.centres[:n_clusters])
+        seeds = planned("random_state", seed)
+        runs = map(iterate, _starts(points, weights, seeds, room, n_init, init)[seed])
+    for run in runs:
+        centres, labels, *rest = map(own_rows, run)
+        yield Clustering(centres[:n_clusters], labels, *rest)  # type: ignore[arg-type]
+
+
+def _planned_room(n_clusters: int) -> int:
+    """The most clusters to prepare for: in a sweep, a few compilations serve all its values."""
+    limit = max(128, 1 << (n_clusters - 1).bit_length())
+    return int(max(k for k in planned("n_clusters", n_clusters) if k <= limit))
+
+
+def _draws(seed: int, n_clusters: int, n_init: int, init: str, dtype: np.dtype) -> np.ndarray:
+    """Uniform numbers for each run and centre. Those for fewer centres are the first of them."""
+    shape = (capacity(n_clusters), n_init, TRIALS if init == "k-means++" else 1)
+    return np.random.default_rng(seed).random(shape).astype(dtype).swapaxes(0, 1)
+
+
+@shared
+def _starts(
+    points: jax.Array,
+    weights: jax.Array,
+    seeds: tuple[int, ...],
+    n_clusters: int,
+    n_init: int,
+    init: str,
+) -> dict[int, list[np.ndarray]]:
+    """Each seed's starting centres, for each run. The first k of them are the start for k."""
+
+    def choose(draws: np.ndarray) -> np.ndarray:
+        chosen, start = no_seeds(points, draws), 0
+        for stop in _paced(n_clusters, _work(points, TRIALS), "seeding", "centres"):
+            chosen = add_seeds(
+                chosen, points, weights, draws, start, stop, spread=init == "k-means++"
+            )
+            chosen, start = jax.block_until_ready(chosen), stop
+        return np.asarray(chosen.centres)
+
+    return {
+        seed: list(map(choose, _draws(seed, n_clusters, n_init, init, points.dtype)))
+        for seed in seeds
+    }
 
 
 def _dense_restarts(
@@ -128,11 +180,12 @@ def _dense_restarts(
     n_clusters: int,
     max_iter: int,
     tolerance: float,
-    spread: bool,
+    init: str,
 ) -> Iterator[Clustering]:
     """One run for each core at a time, or as many as an accelerator has room for."""
     lanes = block_rows(len(points) * (points.shape[1] + sum(draws.shape[1:])))
-    size = 1 if current_layout().cheap_loops else min(lanes, len(draws))
+    devices, spread = use_mesh.value.size if use_mesh.value else 1, init == "k-means++"
+    size = min(devices * (1 if current_layout().cheap_loops else lanes), len(draws))
 
     def run(batch: slice) -> list[Clustering]:
         chosen = np.resize(draws[batch], (size, *draws.shape[1:]))
@@ -142,16 +195,6 @@ def _dense_restarts(
 
     for batch in run_blocks(run, row_blocks(len(draws), size), "k-means"):
         yield from batch
-
-
-def _seed(
-    points: jax.Array, weights: jax.Array, draws: np.ndarray, n_clusters: int, spread: bool
-) -> jax.Array:
-    seeds, start = no_seeds(points, len(draws)), 0
-    for stop in _paced(n_clusters, _work(points, TRIALS), "seeding", "centres"):
-        seeds = add_seeds(seeds, points, weights, draws, start, stop, spread=spread)
-        seeds, start = jax.block_until_ready(seeds), stop
-    return seeds.centres
 
 
 def _paced(total: int, work: int, description: str, unit: str) -> Iterator[int]:
@@ -165,7 +208,8 @@ def _paced(total: int, work: int, description: str, unit: str) -> Iterator[int]:
     with progress(description, total, unit) as bar:
         while done < total:
             bar.update(done - bar.n)
-            growth = SECONDS_PER_CALL / (time.perf_counter() - started)
+            # Hosts must all make the same calls.
+            growth = SECONDS_PER_CALL / of_every_host(time.perf_counter() - started).max()
             stride = max(int(stride * min(max(growth, 0.5), 4)), 1)
             started, done = time.perf_counter(), min(done + stride, total)
             yield done

@@ -28,6 +28,11 @@ class Match(NamedTuple):
     removed: np.ndarray
     """The slots whose points are gone."""
 
+    @property
+    def in_place(self) -> bool:
+        """Whether every old point that is left has kept its place."""
+        return bool(np.all((self.sources == NOBODY) | (self.sources == self.rows)))
+
 
 def distinct_ids(ids: np.ndarray) -> pd.Index:
     """`ids` as an index. A repeated one is refused."""

@@ -1,15 +1,35 @@
-"""k-means on points in the user's units: into the frame, onto the device, and back."""
+"""k-means on points in the user's units: into the frame, onto the devices, and back."""
 
-from typing import NamedTuple
+from collections.abc import Callable
+from typing import Any, NamedTuple
 
 import jax
 import numpy as np
 
 from jaxts.core.assignment import distances_to, nearest_centre
+from jaxts.core.lloyd import Clustering
 from jaxts.core.means import errors_of
-from jaxts.fitting.frame import LARGEST, Frame, frame_of
-from jaxts.fitting.kmeans import Init, best_kmeans, pad_centres
-from jaxts.fitting.padding import HostOrDevice, pad_rows, working_dtype
+from jaxts.core.shards import use_shards
+from jaxts.fitting.frame import LARGEST, Frame
+from jaxts.fitting.kmeans import Init, best_kmeans, mean_variance, pad_centres
+from jaxts.fitting.padding import HostOrDevice, pad_rows, padded_size, working_dtype
+from jaxts.fitting.shards import common_frame, of_every_host, on_several_hosts, place_shares
+from jaxts.fitting.sharing import shared
+from jaxts.fitting.streaming import blocks_of, rows_that_fit, streamed_lloyd
+
+# The most points of a streamed input that choose its starting centres.
+SAMPLE = 2**18
+
+
+class Search(NamedTuple):
+    """k-means' settings, checked."""
+
+    n_clusters: int
+    init: Init
+    n_init: int
+    seed: int
+    max_iter: int
+    tol: float
 
 
 class Fitted(NamedTuple):
@@ -23,35 +43,20 @@ class Fitted(NamedTuple):
     converged: bool
 
 
-def fit_points(
-    rows: HostOrDevice,
-    weights: np.ndarray,
-    n_clusters: int,
-    *,
-    init: Init,
-    n_init: int,
-    seed: int,
-    max_iter: int,
-    tol: float,
-) -> Fitted:
-    """The best of the runs."""
-    frame, dtype, heaviest = frame_of(rows), working_dtype(rows), weights.max()
-    points = frame.place(rows, dtype)
-    best = best_kmeans(
-        points,
-        pad_rows((weights / heaviest).astype(dtype), len(points)),
-        n_clusters,
-        init=init if isinstance(init, str) else centres_in(frame, init, dtype),
-        n_init=n_init,
-        seed=seed,
-        max_iter=max_iter,
-        tol=tol,
-    )
+def fit_points(rows: HostOrDevice, weights: np.ndarray | None, search: Search) -> Fitted:
+    """The best of the runs. Without `weights` the points all count the same."""
+    frame, weights, unit = _in_range(rows, weights, use_shards.value)
+    if not isinstance(search.init, str):
+        search = search._replace(init=centres_in(frame, search.init, working_dtype(rows)))
+    if isinstance(rows, np.ndarray) and len(rows) > rows_that_fit(rows) and not on_several_hosts():
+        best = _streamed(frame, rows, weights, search)
+    else:
+        best = best_kmeans(*_placed(frame, rows, weights, use_shards.value), **search._asdict())
     return Fitted(
         frame=frame,
         centres=frame.outward(np.asarray(best.centres)),
-        labels=np.array(best.labels[: len(rows)]),
-        inertia=float(best.inertia) * frame.scale**2 * float(heaviest),
+        labels=np.asarray(best.labels[: len(rows)]),
+        inertia=float(best.inertia) * frame.scale**2 * unit,
         n_iter=int(best.n_iter),
         converged=bool(best.converged),
     )
@@ -64,29 +69,74 @@ def centres_in(frame: Frame, centres: np.ndarray, dtype: np.dtype) -> np.ndarray
 
 def label_points(frame: Frame, rows: HostOrDevice, centres: np.ndarray) -> np.ndarray:
     """The index of each row's nearest centre."""
-    return np.asarray(nearest_centre(*_placed(frame, rows, centres)))[: len(rows)].copy()
+    return _for_each_row(nearest_centre, frame, rows, centres)
 
 
 def point_distances(frame: Frame, rows: HostOrDevice, centres: np.ndarray) -> np.ndarray:
     """The distance from each row to each centre."""
-    squared = np.asarray(_distances(*_placed(frame, rows, centres)))[: len(rows), : len(centres)]
-    return np.multiply(np.sqrt(squared), frame.scale, dtype=np.result_type(rows.dtype, np.float32))
+    distances = _for_each_row(_distances, frame, rows, centres)[:, : len(centres)]
+    return np.multiply(distances, frame.scale, dtype=np.result_type(rows.dtype, np.float32))
 
 
 def point_errors(
     frame: Frame, rows: HostOrDevice, centres: np.ndarray
 ) -> tuple[np.ndarray, np.ndarray]:
     """Each row's nearest centre, and the squared distance to it."""
-    labels, errors = jax.device_get(_labels_and_errors(*_placed(frame, rows, centres)))
-    return labels[: len(rows)], errors[: len(rows)].astype(np.float64) * frame.scale**2
+    labels, errors = _for_each_row(_labels_and_errors, frame, rows, centres)
+    return labels, errors.astype(np.float64) * frame.scale**2
 
 
-def _placed(frame: Frame, rows: HostOrDevice, centres: np.ndarray) -> tuple[jax.Array, np.ndarray]:
+# A sweep tells these stages' results apart by their arguments, so the mesh in use is among them.
+@shared
+def _in_range(
+    rows: HostOrDevice, weights: np.ndarray | None, mesh: Any
+) -> tuple[Frame, np.ndarray, float]:
+    """A frame for the rows, the weights on a scale of at most 1, and that scale's unit."""
+    unit = float(of_every_host(1.0 if weights is None else weights.max()).max())
+    scaled = np.broadcast_to((1 if weights is None else weights) / unit, len(rows))
+    return common_frame(rows), scaled, unit
+
+
+@shared
+def _placed(
+    frame: Frame, rows: HostOrDevice, weights: np.ndarray, mesh: Any
+) -> tuple[jax.Array, jax.Array]:
+    dtype, size = working_dtype(rows), padded_size(len(rows))
+    if mesh is not None:
+        return place_shares(frame, rows, weights, size, dtype)
+    return frame.place(rows, dtype), pad_rows(weights.astype(dtype), size)
+
+
+def _streamed(frame: Frame, rows: np.ndarray, weights: np.ndarray, search: Search) -> Clustering:
+    """Restart on a random sample, then iterate from the best run over all the rows."""
+    with use_shards(None):
+        count = min(SAMPLE, rows_that_fit(rows) // 2, np.count_nonzero(weights))
+        chosen = np.random.default_rng(search.seed).choice(np.flatnonzero(weights), count, False)
+        chosen.sort()
+        frame.check(rows[chosen], "X", chosen)
+        sample = _placed(frame, rows[chosen], weights[chosen], None)
+        start = search.init
+        if isinstance(start, str):
+            start = np.asarray(best_kmeans(*sample, **search._asdict()).centres)
+        tolerance = search.tol * mean_variance(*sample)
+        return streamed_lloyd(frame, rows, weights, start, sample, search.max_iter, tolerance)
+
+
+def _for_each_row(kernel: Callable, frame: Frame, rows: HostOrDevice, centres: np.ndarray) -> Any:
     dtype = working_dtype(rows)
-    return frame.place(rows, dtype), pad_centres(centres_in(frame, centres, dtype))
+    padded = pad_centres(centres_in(frame, centres, dtype))
+
+    def run(block: slice) -> Any:
+        part = rows if block.stop - block.start == len(rows) else rows[block]
+        result = kernel(frame.place(part, dtype, range(len(rows))[block]), padded)
+        return jax.tree.map(lambda leaf: np.asarray(leaf)[: len(part)], result)
+
+    return jax.tree.map(lambda *parts: np.concatenate(parts), *map(run, blocks_of(rows)))
 
 
-_distances = jax.jit(distances_to)
+@jax.jit
+def _distances(points: jax.Array, centres: jax.Array) -> jax.Array:
+    return jax.numpy.sqrt(distances_to(points, centres))
 
 
 @jax.jit

@@ -67,7 +67,7 @@ def swap_centres(engine: Engine, max_iter: int) -> Engine:
         for centres in _swaps(engine, clusters):
             trial = bounded.relocate(engine.state, pad_centres(centres, len(state.centres)))
             trial = converge(trial, points, weights, min(TRIAL_ITERATIONS, max_iter))
-            if np.array(trial.moments.scatter).sum() < goal:
+            if np.asarray(trial.moments.squares).sum() < goal:
                 engine = engine._replace(state=converge(trial, points, weights, max_iter))
                 break
         else:
@@ -115,7 +115,7 @@ def clusters_of(engine: Engine) -> Checkpoint:
     centres, moments = np.asarray(engine.state.centres), engine.state.moments
     used = np.isfinite(centres[:, 0])
     return Checkpoint(
-        centres[used], np.asarray(moments.mass)[used], np.asarray(moments.scatter)[used]
+        centres[used], np.asarray(moments.mass)[used], np.asarray(moments.squares)[used].sum(axis=1)
     )
 
 

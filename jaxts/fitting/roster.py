@@ -25,6 +25,11 @@ class Roster(NamedTuple):
     """From ids to slots. Empty until the first call of `slots`."""
 
     @property
+    def size(self) -> int:
+        """How many points there are."""
+        return len(self.slot_of) or len(self.live)
+
+    @property
     def live(self) -> np.ndarray:
         return np.flatnonzero(self.labels[: self.n_slots] != NOBODY)
 

@@ -11,10 +11,11 @@ import numpy as np
 
 from jaxts.core import bounded
 from jaxts.core.edits import Engine
+from jaxts.core.shards import use_shards
 from jaxts.fitting import engine as device
 from jaxts.fitting.engine import Outcome
 from jaxts.fitting.flows import Moves, estimated_sources, record
-from jaxts.fitting.frame import Frame, frame_of
+from jaxts.fitting.frame import Frame
 from jaxts.fitting.history import Step
 from jaxts.fitting.kmeans import Init, best_kmeans, converge, pad_centres
 from jaxts.fitting.lineage import NOBODY
@@ -30,6 +31,7 @@ from jaxts.fitting.repair import (
     swap_centres,
 )
 from jaxts.fitting.roster import Roster
+from jaxts.fitting.shards import common_frame, failing_together, of_every_host, on_several_hosts
 
 # Past this share of changed points, loading the slice anew is faster than editing it.
 MOST_EDITS = 0.25
@@ -108,16 +110,20 @@ def first_slice(
     points: np.ndarray, ids: np.ndarray | None, time: Any, rules: Rules, start: Start
 ) -> Stream:
     """Cluster the first slice by k-means."""
-    if ids is not None:
-        distinct_ids(ids)
-    frame = frame_of(points)
+    with failing_together():
+        if ids is not None:
+            distinct_ids(ids)
+    frame = common_frame(points)
     rows, weights = device.load(frame, points, device.slot_count(len(points)))
     if isinstance(start.init, str):
         # With no number given, start from too many clusters: joining them is the safer way.
         best = best_kmeans(
             rows,
             weights,
-            rules.n_clusters or max(min(rules.max_clusters, len(points) // LEAST_PIECE), 1),
+            rules.n_clusters
+            or max(
+                min(rules.max_clusters, int(of_every_host(len(points)).sum()) // LEAST_PIECE), 1
+            ),
             init=start.init,
             n_init=start.n_init if rules.n_clusters else 1,
             seed=start.seed,
@@ -143,10 +149,11 @@ def next_slice(
     stream: Stream, points: np.ndarray, ids: np.ndarray | None, time: Any, rules: Rules
 ) -> Pending:
     """Take a whole snapshot, and redo only what its differences call for."""
-    if ids is None:
-        match = match_by_value(stream.roster, points, stream.latest.variance)
-    else:
-        match = match_by_id(stream.roster, points, ids)
+    with failing_together():
+        if ids is None:
+            match = match_by_value(stream.roster, points, stream.latest.variance)
+        else:
+            match = match_by_id(stream.roster, points, ids)
     after, commit = matched_slice(stream, points, ids, match, time, rules)
     step = _with_labels(after.latest, after.roster, ids)
     return Pending(after._replace(latest=step, next_point_id=None), commit)
@@ -162,16 +169,18 @@ def matched_slice(
 ) -> Pending:
     """Take a whole snapshot whose rows have been matched. Its rows become the slots."""
     old, previous, frame = stream.roster, stream.latest, stream.frame
-    size = device.slot_count(len(points), len(stream.engine.points) if stream.engine else 0)
+    present = len(stream.engine.points) if stream.engine and not on_several_hosts() else 0
+    size = device.slot_count(len(points), present)
     engine = editable(stream, len(match.changed) + len(match.removed), working_dtype(points), rules)
-    if engine is None:
-        frame = frame_of(points)
+    # Points are not passed from one device to another.
+    if engine is None or (use_shards.value and not (match.in_place and size == present)):
+        frame = common_frame(points)
         rows, weights = device.load(frame, points, size)
         centres = pad_centres(centres_in(frame, previous.centers, rows.dtype), rules.room)
         engine = Engine(rows, weights, bounded.begin(weights, centres))
     else:
         changed = points.take(match.changed, axis=0)
-        values = device.coordinates(frame, changed, engine.points.dtype, "X", match.changed)
+        values = frame.coordinates(changed, engine.points.dtype, "X", match.changed)
         engine = device.follow(engine, match, values, size)
     settled = settle(engine, frame, stream.checked, rules)
 
@@ -180,21 +189,27 @@ def matched_slice(
     before, labels[settled.slots] = labels.copy(), settled.labels
     roster, commit = old.followed_by(points, ids, labels, match.rows)
     lost = np.bincount(old.labels[match.removed], minlength=len(previous.sizes))
-    n_before = previous.sizes.sum()
-    if n_before - len(match.removed) < LEAST_KNOWN * min(len(points), n_before):
-        before, lost = estimated_sources(frame, points, previous)
+    n_points, n_lost = of_every_host(np.array([len(points), len(match.removed)])).sum(axis=0)
+    if previous.sizes.sum() - n_lost < LEAST_KNOWN * min(n_points, previous.sizes.sum()):
+        before, lost = estimated_sources(frame, points, previous.centers, old.labels[old.live])
         settled = settled._replace(slots=np.arange(len(points)), labels=labels)
-    stream = continued(stream._replace(frame=frame, roster=roster), settled, before, lost, time)
-    return Pending(stream, commit)
+    after = continued(stream._replace(frame=frame, roster=roster), settled, before, lost, time)
+    if frame is stream.frame and is_adrift(after):
+        return matched_slice(stream._replace(engine=None), points, ids, match, time, rules)
+    return Pending(after, commit)
 
 
 def editable(stream: Stream, n_edits: int, dtype: np.dtype, rules: Rules) -> Engine | None:
     """The stream's engine, unless loading the slice anew is needed or faster."""
-    step = stream.latest
-    drift = step.mean - stream.frame.origin
-    if drift @ drift > MOST_DRIFT**2 * step.variance or n_edits > MOST_EDITS * step.sizes.sum():
+    if on_several_hosts() or n_edits > MOST_EDITS * stream.latest.sizes.sum():
         return None
     return stream.engine if device.is_usable(stream.engine, dtype, rules.room) else None
+
+
+def is_adrift(stream: Stream) -> bool:
+    """Whether edits have carried the points so far from the origin that they lose precision."""
+    drift = stream.latest.mean - stream.frame.origin
+    return bool(drift @ drift > MOST_DRIFT**2 * stream.latest.variance)
 
 
 def settle(engine: Engine, frame: Frame, checked: Checkpoint | None, rules: Rules) -> Settled:

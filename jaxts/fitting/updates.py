@@ -10,6 +10,7 @@ from jaxts.fitting.lineage import NOBODY
 from jaxts.fitting.matching import Match
 from jaxts.fitting.padding import working_dtype
 from jaxts.fitting.roster import Roster, common_id_type
+from jaxts.fitting.shards import failing_together
 from jaxts.fitting.tracking import (
     Pending,
     Rules,
@@ -34,17 +35,13 @@ class Edits(NamedTuple):
 def apply_edits(stream: Stream, edits: Edits, time: Any, rules: Rules) -> Pending:
     """Make one step. New points take the slots after the last, so the points keep their order."""
     roster, dtype = stream.roster, working_dtype(stream.roster.points)
-    named = (edits.added_ids, edits.removed_ids, edits.moved_ids)
-    counts = Counter(id for ids in named if ids is not None for id in ids.tolist())
-    if repeated := [id for id, count in counts.items() if count > 1]:
-        raise ValueError(f"The update repeats the id {repeated[0]!r}. Name each point only once.")
-    added_ids, stream = _name_new_points(stream, edits)
-    removed, moved = (
-        _find(roster, edits.removed_ids, "remove"),
-        _find(roster, edits.moved_ids, "move"),
-    )
     parts = {"move": edits.moved, "add": edits.added}
-    values = [device.coordinates(stream.frame, rows, dtype, name) for name, rows in parts.items()]
+    with failing_together():
+        _refuse_repeats(edits)
+        added_ids, stream = _name_new_points(stream, edits)
+        removed = _find(roster, edits.removed_ids, "remove")
+        moved = _find(roster, edits.moved_ids, "move")
+        values = [stream.frame.coordinates(rows, dtype, name) for name, rows in parts.items()]
     n_slots = roster.n_slots + len(added_ids)
     added = np.arange(roster.n_slots, n_slots)
     written, points = np.concatenate([moved, added]), np.concatenate(list(parts.values()))
@@ -70,6 +67,13 @@ def apply_edits(stream: Stream, edits: Edits, time: Any, rules: Rules) -> Pendin
             roster.slot_of.pop(id, None)
 
     return Pending(stream, commit)
+
+
+def _refuse_repeats(edits: Edits) -> None:
+    named = (edits.added_ids, edits.removed_ids, edits.moved_ids)
+    counts = Counter(id for ids in named if ids is not None for id in ids.tolist())
+    if repeated := [id for id, count in counts.items() if count > 1]:
+        raise ValueError(f"The update repeats the id {repeated[0]!r}. Name each point only once.")
 
 
 def _find(roster: Roster, ids: np.ndarray, name: str) -> np.ndarray:

@@ -74,9 +74,11 @@ def test_the_host_does_not_take_part_in_each_iteration(X, large, monkeypatch):
 
 
 def test_a_long_fit_returns_to_the_host_without_changing_the_result(large, monkeypatch):
-    whole = KMeans(16).fit(large)
+    whole = KMeans(16, tol=0).fit(large)
     monkeypatch.setattr(driver, "_paced", lambda total, *_: range(1, total + 1))
-    np.testing.assert_array_equal(KMeans(16).fit(large).cluster_centers_, whole.cluster_centers_)
+    np.testing.assert_array_equal(
+        KMeans(16, tol=0).fit(large).cluster_centers_, whole.cluster_centers_
+    )
 
 
 def test_other_sizes_and_settings_do_not_compile_again(X, caplog):

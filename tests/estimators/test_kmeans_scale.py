@@ -1,0 +1,132 @@
+"""KMeans and DKCA give one device's result on several, on several hosts, streamed and in a sweep."""
+
+import os
+import pickle
+import socket
+import subprocess
+import sys
+from pathlib import Path
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+import pandas as pd
+import pytest
+from jax.sharding import AbstractMesh, NamedSharding
+
+import jaxts
+from jaxts.core import bounded, edits, seeding, splits
+from jaxts.core.layout import ACCELERATOR, use_layout
+from jaxts.core.mesh import ROWS
+from jaxts.core.shards import SPLIT, use_shards
+from jaxts.fitting import points, streaming
+from tests.estimators.kmeans_worker import results
+
+
+@pytest.fixture(scope="module")
+def expected():
+    return results(None)
+
+
+def run_workers(folder, n_devices, *places):
+    settings = {
+        "JAX_PLATFORMS": "cpu",
+        "JAX_NUM_CPU_DEVICES": str(n_devices),
+        "JAX_DISABLE_MOST_OPTIMIZATIONS": "1",
+        "JAX_ENABLE_COMPILATION_CACHE": "0",
+    }
+    outs = [folder / str(rank) for rank in range(len(places))]
+    workers = [
+        subprocess.Popen(
+            [sys.executable, "-m", "tests.estimators.kmeans_worker", out, *map(str, place)],
+            cwd=Path(__file__).parents[2],
+            env=os.environ | settings,
+        )
+        for out, place in zip(outs, places, strict=True)
+    ]
+    try:
+        assert not any(worker.wait(300) for worker in workers)
+    finally:
+        for worker in workers:
+            worker.kill()
+    return [pickle.loads(out.read_bytes()) for out in outs]
+
+
+def check_hosts(hosts, expected):
+    for model, labels in enumerate(expected["labels"]):
+        joined = np.concatenate([host["labels"][model] for host in hosts])
+        np.testing.assert_array_equal(joined, labels)
+    for host in hosts:
+        for centres, reference in zip(host["centres"], expected["centres"], strict=True):
+            np.testing.assert_allclose(centres, reference, atol=1e-4)
+        np.testing.assert_allclose(host["inertias"], expected["inertias"], rtol=1e-5)
+        pd.testing.assert_frame_equal(host["flows"], expected["flows"])
+        pd.testing.assert_frame_equal(host["events"], expected["events"])
+    assert "split" in set(expected["events"].kind)
+    assert "NaN in row 3" in hosts[0]["refusal"]
+
+
+def test_four_devices(tmp_path, expected):
+    hosts = run_workers(tmp_path, 4, ())
+    check_hosts(hosts, expected)
+    assert hosts[0]["shares"] == [0.25] * 4
+
+
+def test_two_hosts_with_their_own_rows(tmp_path, expected):
+    with socket.create_server(("127.0.0.1", 0)) as free:
+        port = free.getsockname()[1]
+    hosts = run_workers(tmp_path, 1, (0, port), (1, port))
+    check_hosts(hosts, expected)
+    assert [host["shares"] for host in hosts] == [[0.5], [0.5]]
+    assert "host 0 was refused" in hosts[1]["refusal"]
+
+
+@pytest.mark.parametrize("platform", ["cuda", "tpu"])
+def test_the_sharded_kernels_lower(platform):
+    def fit(rows, weights):
+        centres = seeding.seed_centres(rows, weights, jnp.full((8, 3), 0.5, rows.dtype), 5)
+        engine = edits.Engine(rows, weights, bounded.begin(weights, centres))
+        engine = edits.edit(engine, jnp.arange(8), centres, jnp.ones(8, rows.dtype))
+        engine = engine._replace(state=bounded.advance(engine.state, *engine[:2], 9))
+        return splits.best_splits(engine), splits.separations(engine)
+
+    mesh = AbstractMesh((4,), (ROWS,))
+    shapes = [
+        jax.ShapeDtypeStruct(shape, jnp.float32, sharding=NamedSharding(mesh, SPLIT))
+        for shape in ((512, 12), (512,))
+    ]
+    with use_shards(mesh), use_layout(ACCELERATOR):
+        exported = jax.export.export(jax.jit(fit), platforms=[platform])(*shapes)
+    assert exported.nr_devices == 4
+    assert "all_reduce" in exported.mlir_module()
+
+
+def test_a_file_larger_than_the_device_is_streamed(rng, tmp_path, monkeypatch):
+    X, weights = 1e6 + rng.normal(size=(1500, 2)), rng.uniform(0.5, 2, 1500)
+    np.save(tmp_path / "points.npy", X)
+    mapped = np.load(tmp_path / "points.npy", mmap_mode="r")
+    whole = jaxts.KMeans(5, init=X[:5], tol=0).fit(X, sample_weight=weights)
+
+    monkeypatch.setattr(points, "rows_that_fit", lambda rows: 1220)
+    monkeypatch.setattr(streaming, "BLOCK", 6100)
+    streamed = jaxts.KMeans(5, init=X[:5], tol=0).fit(mapped, sample_weight=weights)
+    np.testing.assert_array_equal(streamed.labels_, whole.labels_)
+    np.testing.assert_array_equal(streamed.predict(mapped), whole.labels_)
+    assert (streamed.inertia_, streamed.n_iter_) == (
+        pytest.approx(whole.inertia_, rel=1e-5),
+        whole.n_iter_,
+    )
+    for init in ("k-means++", np.vstack([X[:4], [0, 0]])):
+        model = jaxts.KMeans(5, init=init).fit(mapped, sample_weight=weights)
+        assert model.inertia_ < 1.05 * whole.inertia_
+    X[1400] = np.nan
+    with pytest.raises(ValueError, match="NaN in row 1400"):
+        jaxts.KMeans(5).fit(X)
+
+
+def test_each_row_of_a_sweep_is_its_single_fit(rng):
+    X = rng.normal(size=(610, 2))
+    table = jaxts.sweep(jaxts.KMeans(), X, {"n_clusters": [2, 7, 12], "random_state": [0, 1]})
+    for row in table.itertuples():
+        single = jaxts.KMeans(row.n_clusters, random_state=row.random_state).fit(X)
+        assert row.inertia == pytest.approx(single.inertia_, rel=1e-6)
