@@ -1,6 +1,7 @@
 from . import core as core
 from . import datasets as datasets
 from . import metrics as metrics
+from . import plot as plot
 from .data.dataset import Dataset as Dataset
 from .data.files import read as read
 from .data.windows import cut as cut
@@ -16,3 +17,5 @@ from .shapes import compress as compress
 from .shapes import feature_points as feature_points
 from .shapes import reconstruct as reconstruct
 from .shapes import shape_similarity as shape_similarity
+from .summary import summarize as summarize
+from .sweeps import sweep as sweep

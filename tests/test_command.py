@@ -10,6 +10,8 @@ import pytest
 
 import jaxts
 from jaxts.cli import keep_compilations, main
+from jaxts.cli.examples import read_examples
+from jaxts.data.options import ReadOptions
 from tests.models.write import series
 
 IDS = ["=1+1", "-5", "007", "'@x", "a,b", "Zoë", *(f"s{number}" for number in range(12))]
@@ -78,6 +80,44 @@ def test_predict_uses_a_saved_model(run):
     assert "no clusters" in run("predict npe.jaxts shapes.csv").err
 
 
+def test_plots_are_written(run, tmp_path):
+    assert run("cluster shapes.csv -k 3 --save model.jaxts --plot a.PNG").status == 0
+    assert (tmp_path / "a.PNG").read_bytes().startswith(b"\x89PNG")
+    assert run("predict model.jaxts shapes.csv --plot b.svg").status == 0
+    assert "Cluster 2: 6 series" in (tmp_path / "b.svg").read_text()
+
+
+@pytest.mark.parametrize("top", ["", "id;kind\n"])
+def test_examples_are_matched_by_id(tmp_path, top):
+    path, ids = tmp_path / "examples.csv", np.array(IDS, object)
+    path.write_text(f"{top}007;up\n'=1+1;down\n\ns0;\n")
+    assert list(read_examples(path, ids, ReadOptions())) == [0, -1, 1] + [-1] * 15
+    for line, message in {"7;up": "id '7'", "007;down": "two labels", "s1;a;b": "columns"}.items():
+        path.write_text(f"{top}007;up\n{line}\n")
+        with pytest.raises(ValueError, match=message):
+            read_examples(path, ids, ReadOptions())
+
+
+def test_a_summary_has_a_row_for_each_cluster(run):
+    assert run("cluster shapes.csv -k 3 --summary summary.csv").status == 0
+    table = pd.read_csv("summary.csv")
+    assert list(table["size"]) == [6, 6, 6]
+    assert all(len(ids.split("; ")) == 3 for ids in table.least_typical)
+
+
+def test_a_sweep_prints_its_table_and_keeps_the_best_model(run, tmp_path):
+    line = "sweep shapes.csv --method kmeans --grid n_clusters=2..4 --grid tol=0..0.1/2"
+    result = run(f"{line} --save best.jaxts --plot sweep.png")
+    assert result.table[["n_clusters", "tol"]].to_numpy().tolist() == [
+        [k, tol] for k in (2, 3, 4) for tol in (0, 0.1)
+    ]
+    assert "n_clusters=3" in result.err
+    assert jaxts.load("best.jaxts").n_clusters == 3
+    assert (tmp_path / "sweep.png").exists()
+    assert run(f"{line} --out table.csv").out == ""
+    assert list(pd.read_csv("table.csv").ari.round(6)) == list(result.table.ari.round(6))
+
+
 def test_a_recording_is_clustered_by_day(run):
     load = pd.Series(series()[0].ravel(), pd.date_range("2024-01-01", periods=18 * 24, freq="h"))
     load.iloc[[5, 50, 99]] = -999
@@ -115,6 +155,11 @@ def test_the_input_is_never_overwritten(run, tmp_path, option):
         ("cluster shapes.csv --encoding klingon", "--encoding klingon is unknown"),
         ("cluster shapes.csv --out nowhere/out.csv", "folder that exists"),
         ("cluster shapes.csv --out a --save a", "would overwrite the file of --out"),
+        ("cluster shapes.csv --plot a.doc", "must end in .png"),
+        ("cluster shapes.csv --method kmeans -k 3 --examples plain.csv", "cannot learn"),
+        ("sweep shapes.csv --grid resolution=0.5..2", "0.1..0.3/5"),
+        ("sweep shapes.csv --grid depth=1,2", "'depth', which is none of"),
+        ("sweep shapes.csv --grid n_clusters=2,3 --out shapes.csv", "would overwrite the input"),
         ("predict shapes.csv shapes.csv", "not a jaxts model file"),
         ("predict plain.csv shapes.csv --out plain.csv", "would overwrite the input"),
     ],

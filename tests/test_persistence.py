@@ -100,6 +100,13 @@ def test_an_unfitted_model_keeps_its_parameters(path):
     assert loaded.random_state.rand() == np.random.RandomState(5).rand()
 
 
+@pytest.mark.parametrize("devices", [8, jax.devices()])
+def test_devices_stay_behind(path, devices):
+    model = jaxts.KMeans(2, devices=devices)
+    assert through_a_file(model, path).devices is None
+    assert model.devices == devices
+
+
 @pytest.mark.parametrize(
     "ids",
     [

@@ -13,6 +13,7 @@ from jaxts.cli.cluster import cluster
 from jaxts.cli.demo import demo
 from jaxts.cli.messages import complain, show_warning
 from jaxts.cli.predict import predict
+from jaxts.cli.sweep import sweep
 from jaxts.cli.track import track
 
 app = typer.Typer(
@@ -22,7 +23,7 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     context_settings={"help_option_names": ["-h", "--help"]},
 )
-for command in (demo, cluster, predict, track):
+for command in (demo, cluster, predict, track, sweep):
     app.command()(command)
 
 

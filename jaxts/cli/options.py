@@ -18,6 +18,7 @@ Out = Annotated[
     Path | None, Option("--out", "-o", help="Write the CSV here instead of to standard output.")
 ]
 Save = Annotated[Path | None, Option(help="Save the fitted model to this file.")]
+Plot = Annotated[Path | None, Option(help="Draw the result in this .png, .svg or .pdf file.")]
 Seed = Annotated[int, Option(min=0, help="The seed of every random choice.")]
 
 

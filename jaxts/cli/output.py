@@ -2,11 +2,16 @@
 
 import os
 import sys
+import warnings
 from collections.abc import Iterable
+from importlib import import_module
 from pathlib import Path
+from typing import Any
 
+import numpy as np
 import pandas as pd
 
+from jaxts.cli.messages import say
 from jaxts.data.cells import escape
 from jaxts.persistence.atomic import replacing
 
@@ -25,7 +30,29 @@ def check_outputs(inputs: Iterable[Path], **outputs: Path | None) -> None:
             raise ValueError(f"--{option} {path} must name a file in a folder that exists.")
         if not os.access(path if path.exists() else folder, os.W_OK):
             raise ValueError(f"--{option} {path} cannot be written. Choose another place.")
+        if option == "plot":
+            _prepare_to_plot(path)
         taken[path] = f"the file of --{option}"
+
+
+def _prepare_to_plot(path: Path) -> None:
+    if path.suffix.casefold() not in (".png", ".svg", ".pdf"):
+        raise ValueError(f"--plot {path} must end in .png, .svg or .pdf.")
+    import_module("jaxts.plot")  # It says so if matplotlib is missing.
+    import_module("matplotlib").use("agg")
+
+
+def write_plot(axes: Any, path: Path) -> None:
+    """Write the figure that `axes` belong to. `check_outputs(..., plot=path)` comes first."""
+    figure = np.ravel(axes)[0].figure
+    with replacing(path) as file, warnings.catch_warnings(record=True) as complaints:
+        warnings.simplefilter("always", UserWarning)
+        figure.savefig(file, format=path.suffix[1:].casefold(), dpi=120)
+    import_module("matplotlib.pyplot").close(figure)
+    if any("missing from" in str(complaint.message) for complaint in complaints):
+        say(
+            "warning: Some letters show as boxes. Install a font that has them, like Noto Sans CJK."
+        )
 
 
 def _same_file(first: Path, second: Path) -> bool:

@@ -6,7 +6,7 @@ from typing import Annotated
 from typer import Argument
 
 import jaxts
-from jaxts.cli.options import Files, MinCoverage, Out, Step, Window, reads_files
+from jaxts.cli.options import Files, MinCoverage, Out, Plot, Step, Window, reads_files
 from jaxts.data.options import ReadOptions
 
 
@@ -15,6 +15,7 @@ def predict(
     model: Annotated[Path, Argument(metavar="MODEL", help="A file from --save or jaxts.save.")],
     files: Files,
     out: Out = None,
+    plot: Plot = None,
     window: Window = None,
     step: Step = None,
     min_coverage: MinCoverage = 0.75,
@@ -22,13 +23,18 @@ def predict(
     options: ReadOptions,
 ) -> None:
     """Assign new series to the clusters of a saved model, and print id,cluster."""
-    from jaxts.cli.output import check_outputs
+    from jaxts.cli.output import check_outputs, write_plot
     from jaxts.cli.steps import read_series, report
 
-    check_outputs([model, *files], out=out)
+    check_outputs([model, *files], out=out, plot=plot)
     estimator = jaxts.load(model)
     name = type(estimator).__name__
     if not hasattr(estimator, "predict"):
         raise ValueError(f"{model} holds a {name} model, which has no clusters to assign to.")
     data = read_series(files, options, window, step, min_coverage)
-    report(data, estimator.predict(data), out, f"Assigned them to the clusters of a {name} model.")
+    clusters = estimator.predict(data)
+    # DKCA's clusters go by their lasting ids, as in `jaxts track`.
+    named = estimator.cluster_ids_[clusters] if hasattr(estimator, "cluster_ids_") else clusters
+    report(data, named, out, f"Assigned them to the clusters of the {name} model.")
+    if plot is not None:
+        write_plot(jaxts.plot.clusters(estimator, data, clusters), plot)

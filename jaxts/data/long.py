@@ -19,22 +19,25 @@ def from_long(roles: Roles) -> Dataset:
     named = roles.named(names.VALUE) if roles.value is None else []
     columns = named[:1] or roles.required_values()
     codes, ids = table.keys(roles.id)
-    lengths, times = np.bincount(codes), None
-    _refuse_stray_spellings(ids, lengths)
+    times: np.ndarray | list[np.ndarray] | None
     if roles.time:
         steps, distinct = roles.ranked_times()
         places = paired(codes, steps, len(ids), len(distinct))
         order = _sorting_order(roles, places, len(ids) * len(distinct))
-        shared = len(order) == len(ids) * len(distinct)
-        times = distinct if shared else list(_split(distinct[steps[order]], lengths))
     else:
         order = np.argsort(codes, kind="stable")
+    if roles.time and len(table) == len(ids) * len(distinct):
+        lengths, times = np.full(len(ids), len(distinct)), distinct
+    else:
+        lengths = np.bincount(codes)
+        _refuse_stray_spellings(ids, lengths)
+        times = list(_split(distinct[steps[order]], lengths)) if roles.time else None
 
     values = table.numbers(columns)
     labels = _one_label_each(roles, order, lengths)
     described = f"values from {table.describe(columns)}"
     return Dataset(
-        _split(values[order] if len(columns) > 1 else values[:, 0].take(order), lengths),
+        _split((values if len(columns) > 1 else values[:, 0])[order], lengths),
         ids,
         labels,
         times,
@@ -43,8 +46,10 @@ def from_long(roles: Roles) -> Dataset:
     )
 
 
-def _sorting_order(roles: Roles, places: np.ndarray, n_places: int) -> np.ndarray:
+def _sorting_order(roles: Roles, places: np.ndarray, n_places: int) -> np.ndarray | slice:
     """The rows by their place in the grid of ids and times. Two in one place are refused."""
+    if all((top[1:] > top[:-1]).all() for top in (places[:100_000], places)):
+        return slice(None)
     if n_places <= 4 * len(places):  # A grid this full is filled quicker than it is sorted.
         grid = np.full(n_places, -1, np.min_scalar_type(-n_places))
         grid[places] = np.arange(len(places), dtype=grid.dtype)
@@ -55,7 +60,9 @@ def _sorting_order(roles: Roles, places: np.ndarray, n_places: int) -> np.ndarra
     return order
 
 
-def _one_label_each(roles: Roles, order: np.ndarray, lengths: np.ndarray) -> np.ndarray | None:
+def _one_label_each(
+    roles: Roles, order: np.ndarray | slice, lengths: np.ndarray
+) -> np.ndarray | None:
     """Each series' label; None if the labels belong to single steps, and change along a series."""
     if not roles.label:
         return None

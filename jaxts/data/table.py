@@ -172,15 +172,15 @@ class Table:
     def times(self, column: int) -> np.ndarray:
         """The column as `datetime64`, `timedelta64` or numbers."""
         codes, times = self.coded_times(column)
-        return times[codes]
+        return times if len(times) == len(codes) else times[codes]
 
     def coded_times(self, column: int) -> tuple[np.ndarray, np.ndarray]:
-        """The column as codes into an array of times."""
+        """The column as codes into its times, which are in the order of their first rows."""
         if column not in self._times:
             cells = self.cells.iloc[:, column]
             # Times that all differ would only be slowed down by the search for repeats.
             if cells.iloc[:10_000].is_unique and not cells.hasnans:
-                codes, distinct = np.arange(len(cells)), pd.Index(cells.array)
+                codes, distinct = np.arange(len(cells), dtype=np.int32), pd.Index(cells.array)
             else:
                 codes, distinct = self._factorize(column)
                 self.refuse_any(column, codes < 0, "is not a time. Fill it in or remove the row.")

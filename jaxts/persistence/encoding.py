@@ -43,7 +43,10 @@ def encode(value: Any, arrays: list[np.ndarray]) -> Any:
 
     name = stored_name(type(value))
     if name in ESTIMATORS:
-        return {"estimator": name, "state": fields(value.__getstate__())}
+        state = dict(value.__getstate__())
+        if "devices" in state:  # They belong to the machine, not to the model.
+            state["devices"] = None
+        return {"estimator": name, "state": fields(state)}
     if name in RECORDS:
         return {"record": name, "fields": fields(value._asdict())}
     if isinstance(value, jax.Array):
@@ -125,9 +128,11 @@ def _rebuilt(kind: Any, state: dict[str, Any]) -> Any:
     return model
 
 
-def _random_state(name: str, key: np.ndarray, position: int, *rest: Any) -> np.random.RandomState:
+def _random_state(
+    name: str, key: np.ndarray, position: int, has_normal: int, normal: float
+) -> np.random.RandomState:
     if not 0 <= position <= len(key) == 624:  # NumPy would read past the key's end.
         raise ValueError("its random state is not valid")
     generator = np.random.RandomState()
-    generator.set_state((name, key, position, *rest))
+    generator.set_state((name, key, position, has_normal, normal))
     return generator

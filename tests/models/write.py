@@ -34,7 +34,7 @@ def with_ids(values):
 
 MODELS = {
     "sdcts": lambda: jaxts.SDCTS(3).fit(with_ids(series()[0])),
-    "sdcts-published": lambda: jaxts.SDCTS.as_published().fit(series()[0]),
+    "sdcts-published": lambda: jaxts.SDCTS.as_published(threshold=0.05).fit(series()[0]),
     "npec": lambda: jaxts.NPEC(3, n_members=8).fit(series()[0]),
     "npec-published": lambda: jaxts.NPEC.as_published(3, n_components=2, n_members=8).fit(
         series()[0]

@@ -1,0 +1,13 @@
+"""Pictures of clusters, on matplotlib. Each draws on `ax` if it is given, and returns its axes."""
+
+from importlib.util import find_spec
+
+if find_spec("matplotlib") is None:
+    raise ImportError("Plots need matplotlib: pip install matplotlib")
+
+from jaxts.plot.series import clusters, feature_points
+from jaxts.plot.space import embedding, similarity
+from jaxts.plot.sweeps import sweep
+from jaxts.plot.tracking import flows, paths
+
+__all__ = ["clusters", "embedding", "feature_points", "flows", "paths", "similarity", "sweep"]

@@ -1,0 +1,88 @@
+"""`jaxts.summarize`: a fitted model's clusters in one table."""
+
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from sklearn.utils.validation import check_is_fitted
+
+from jaxts.estimators.centroids import CentroidClusterer
+from jaxts.fitting.points import point_distances
+from jaxts.inspection import dissimilarity, is_aligned, members
+from jaxts.settings import check_count
+
+# Rows whose distances to the centres are held at a time.
+BLOCK = 2**16
+# Eq. 12 of two series that have nothing in common.
+LARGEST_DISSIMILARITY = 2 / 3
+
+
+def summarize(model: Any, X: Any = None, *, n_unusual: int = 3) -> pd.DataFrame:
+    """A row for each cluster: size, share, representative, cohesion and least typical members.
+
+    `X` is the data that the model was fitted on; for DKCA, the latest slice. Models that have
+    `membership_` do not need it. Members are named by their ids, or else by their rows.
+
+    Cohesion, from 0 to 1, is the mean of a score for each member: its `membership_`; for SDCTS
+    as published, `1 - 1.5 * sim` to the medoid; for KMeans and DKCA, `1 - a / b`, where `a` and
+    `b` are the distances to the nearest centre and to the next.
+    """
+    n_unusual = check_count("n_unusual", n_unusual, least=0)
+    check_is_fitted(model)
+    if not hasattr(model, "labels_"):
+        raise TypeError(f"{type(model).__name__} has no clusters to sum up. Pass a clusterer.")
+    labels = model.labels_
+    ids = pd.Index(
+        np.arange(len(labels)) if model.ids_ is None else model.ids_, tupleize_cols=False
+    )
+    scores, remoteness = _scores(model, X)
+    rows = pd.DataFrame({"score": scores, "remoteness": remoteness}).groupby(labels)
+    central = getattr(model, "medoid_indices_", rows["remoteness"].idxmin())
+    table = pd.DataFrame(
+        {
+            "size": rows.size(),
+            "share": rows.size() / len(labels),
+            "representative": ids[np.asarray(central)],
+            "cohesion": rows["score"].mean().astype(float),
+            "least_typical": [
+                ids[group.nlargest(min(n_unusual, len(group) - 1)).index].tolist()
+                for _, group in rows["remoteness"]
+            ],
+        }
+    )
+    if hasattr(model, "cluster_ids_"):
+        table.index = model.cluster_ids_[table.index]
+    return table.rename_axis("cluster")
+
+
+def _scores(model: Any, X: Any) -> tuple[np.ndarray, np.ndarray]:
+    """How firmly each member belongs, and a number that is least at its cluster's centre."""
+    if hasattr(model, "membership_"):
+        return model.membership_, -model.membership_
+    if X is None:
+        raise ValueError(
+            "This model keeps no score for each member. Pass the data that it was fitted on: "
+            "summarize(model, X)."
+        )
+    series, labels = members(model, X)
+    blocks = [slice(start, start + BLOCK) for start in range(0, len(series), BLOCK)]
+    if is_aligned(model):
+        medoids = series.take(model.medoid_indices_)
+        own = np.concatenate(
+            [
+                np.take_along_axis(
+                    dissimilarity(model, series.take(rows), medoids), labels[rows, None], axis=1
+                )[:, 0]
+                for rows in blocks
+            ]
+        )
+        return 1 - own / LARGEST_DISSIMILARITY, own
+    own, other = np.concatenate([_two_nearest(model, series.take(rows)) for rows in blocks]).T
+    return 1 - own / np.where(other > 0, other, np.inf), own
+
+
+def _two_nearest(model: CentroidClusterer, series: Any) -> np.ndarray:
+    points = series.padded().reshape(len(series), -1)
+    distances = point_distances(model._frame, points, model.cluster_centers_)
+    # A lone cluster has no rival.
+    return np.sort(np.column_stack([distances, np.full(len(series), np.inf)]), axis=1)[:, :2]

@@ -1,0 +1,142 @@
+import copy
+import functools
+import io
+
+import matplotlib as mpl
+import matplotlib.pyplot as plt
+import numpy as np
+import pandas as pd
+import pytest
+from numpy.testing import assert_allclose, assert_array_equal
+
+from jaxts import plot
+from jaxts.plot.style import colour, sample_by_cluster
+from tests.models.write import MODELS, series, slices
+
+mpl.use("agg")
+X = series()[0]
+
+
+@pytest.fixture(autouse=True)
+def close_figures():
+    yield
+    plt.close("all")
+
+
+@functools.cache
+def fitted(name):
+    return MODELS[name](), {"kmeans": slices()[0], "dkca": slices()[1]}.get(name, X)
+
+
+def rendered(axes):
+    np.ravel(axes)[0].figure.savefig(io.BytesIO(), format="raw", dpi=20)
+    return axes
+
+
+def test_a_panel_shows_a_clusters_members_and_its_representative():
+    model, _ = fitted("sdcts")
+    axes = rendered(plot.clusters(model, X, standardize=False))
+    for cluster, panel in enumerate(axes):
+        drawn = np.array(panel.collections[0].get_segments())[:, :, 1]
+        assert_allclose(np.sort(drawn, axis=0), np.sort(X[model.labels_ == cluster], axis=0))
+        assert_allclose(panel.lines[0].get_ydata(), model.cluster_centers_[cluster])
+        assert model.ids_[model.medoid_indices_[cluster]] in panel.get_title("left")
+    assert len({panel.get_ylim() for panel in axes}) == 1
+
+
+def test_new_ragged_series_go_on_the_users_axes():
+    model, _ = fitted("sdcts")
+    ragged, own = [X[0], X[1, :20], X[3, :22]], plt.subplots(3)[1]
+    axes = plot.clusters(model, ragged, model.predict(ragged), ax=own)
+    assert list(axes) == list(own[:2])
+    assert "%" in axes[0].get_xlabel()
+    with pytest.raises(ValueError, match=r"labels=model\.predict"):
+        plot.clusters(model, ragged)
+    with pytest.raises(ValueError, match="3 panels"):
+        plot.clusters(model, X, ax=own[0])
+
+
+@pytest.mark.filterwarnings("ignore:Glyph")
+def test_ids_stay_text():
+    model = copy.copy(fitted("sdcts")[0])
+    model.ids_ = np.array([r"$\nope_{$ Ωж 東京" + "\n"] * len(X), object)
+    assert r"$\nope_{$ Ωж 東京" in rendered(plot.clusters(model, X))[0].get_title("left")
+
+
+def test_many_clusters_are_cut_to_the_largest(rng):
+    labels = np.repeat([0, 1, 2], [2, 5000, 3000])
+    axes = plot.clusters(fitted("kmeans")[0], rng.random((8002, 2)), labels, max_clusters=2)
+    assert [panel.get_title("left")[:9] for panel in axes] == ["Cluster 1", "Cluster 2"]
+    assert len(axes[0].collections[1].get_segments()) == 20
+    assert "2 largest of 3" in axes[0].figure.get_supxlabel()
+
+
+def test_feature_points_are_marked():
+    ax = rendered(plot.feature_points([0, 1, 2, 3, 2, 1, 1, 1, 1, np.nan], 0.05))
+    assert_array_equal(ax.lines[1].get_xydata(), [[0, 0], [3, 3], [5, 1], [8, 1]])
+
+
+@pytest.mark.parametrize("name", MODELS)
+def test_the_matrix_and_the_embedding_keep_clusters_together(name):
+    model, data = fitted(name)
+    labels = getattr(model, "labels_", np.arange(len(data)) % 3)
+    matrix = plot.similarity(model, data, labels).images[0].get_array()
+    together = np.equal.outer(np.sort(labels), np.sort(labels))
+    assert matrix[together].mean() < matrix[~together].mean() / 1.5
+
+    dots = plot.embedding(model, data, labels).collections[0]
+    plane, colours = dots.get_offsets(), dots.get_facecolors()
+    distances = np.linalg.norm(plane[:, None] - plane[None], axis=2)
+    together = (colours[:, None] == colours[None]).all(axis=2)
+    assert distances[together].mean() < distances[~together].mean() / 1.5
+
+
+def test_tsne_says_what_its_axes_mean():
+    ax = rendered(plot.embedding(*fitted("kmeans"), method="tsne"))
+    assert "t-SNE" in ax.get_xlabel()
+    assert sorted(text.get_text() for text in ax.texts) == ["0", "1", "2"]
+
+
+def test_a_sample_keeps_shares_and_small_clusters(rng):
+    labels = rng.permutation(np.repeat([0, 1, 3], [75_000, 25_000, 1]))
+    assert_array_equal(labels[sample_by_cluster(labels, 100)], np.repeat([0, 1, 3], [75, 25, 1]))
+    assert len(sample_by_cluster(np.arange(1000), 100)) == 100
+
+
+def test_fifty_clusters_have_fifty_colours():
+    assert len({colour(cluster) for cluster in range(50)}) == 50
+
+
+def test_paths_follow_the_centres():
+    model, _ = fitted("dkca")
+    centres = np.array([step.centers[0] for step in model.history_])
+    assert_allclose(rendered(plot.paths(model)).lines[0].get_xydata(), centres)
+    assert_allclose(plot.paths(model, 1).lines[0].get_ydata(), centres[:, 1])
+    with pytest.raises(ValueError, match="features must be"):
+        plot.paths(model, "height")
+    with pytest.raises(TypeError, match="DKCA"):
+        plot.paths(fitted("kmeans")[0])
+
+
+def test_flows_show_sizes_and_moves():
+    model = copy.deepcopy(fitted("dkca")[0]).update(move={0: slices()[1][1]})
+    ax = rendered(plot.flows(model))
+    assert [bar.get_height() for bar in ax.patches] == [8] * 6 + [7, 9, 8]
+    widths = [path.vertices[-2, 1] - path.vertices[0, 1] for path in ax.collections[0].get_paths()]
+    assert sorted(widths) == [1, 7, 8, 8, 8, 8, 8]
+    for _ in range(40):
+        model.update(move={0: slices()[1][0]})
+    assert not rendered(plot.flows(model)).patches
+
+
+def test_a_sweep_has_a_panel_for_each_score_and_averages_seeds():
+    grid = {"n_clusters": [2, 3, 4], "scaling": ["$a", "b$"], "random_state": [0, 1]}
+    table = pd.MultiIndex.from_product(grid.values(), names=grid).to_frame(index=False)
+    table = table.assign(silhouette=table.n_clusters + table.random_state, ari=0.5, seconds=1)
+    silhouette, _ = rendered(plot.sweep(table))
+    assert [line.get_label() for line in silhouette.lines] == ["scaling=$a", "scaling=b$"]
+    assert_allclose(silhouette.lines[0].get_xydata(), [[2, 2.5], [3, 3.5], [4, 4.5]])
+    (by_name,) = rendered(plot.sweep(table, "scaling", "ari"))
+    assert [label.get_text() for label in by_name.get_xticklabels()] == ["$a", "b$"]
+    with pytest.raises(ValueError, match="must name columns"):
+        plot.sweep(table, "depth")

@@ -1,0 +1,48 @@
+import numpy as np
+import pytest
+from numpy.testing import assert_allclose
+
+import jaxts
+from tests.models.write import MODELS, series, slices
+
+
+def test_a_model_with_membership_needs_no_data():
+    model = MODELS["sdcts"]()
+    table = jaxts.summarize(model, n_unusual=2)
+    assert list(table["size"]) == [6, 6, 6]
+    assert list(table.representative) == list(model.ids_[model.medoid_indices_])
+    for cluster, row in table.iterrows():
+        own = np.flatnonzero(model.labels_ == cluster)
+        assert row.cohesion == pytest.approx(model.membership_[own].mean())
+        assert row.least_typical == list(model.ids_[own[np.argsort(model.membership_[own])[:2]]])
+
+
+def test_points_are_scored_by_their_two_nearest_centres():
+    X = [[0], [1], [5], [20]]
+    model = jaxts.KMeans(2, init=[[2], [20]]).fit(X)
+    table = jaxts.summarize(model, X)
+    assert list(table.representative) == [1, 3]
+    assert list(table.least_typical) == [[2, 0], []]
+    assert_allclose(table.cohesion, [1 - np.mean([2 / 20, 1 / 19, 3 / 15]), 1], atol=1e-5)
+    assert_allclose(table.share, [0.75, 0.25])
+    with pytest.raises(ValueError, match=r"summarize\(model, X\)"):
+        jaxts.summarize(model)
+    with pytest.raises(ValueError, match="fitted on"):
+        jaxts.summarize(model, X[:2])
+
+
+def test_the_published_sdcts_is_scored_by_its_similarity():
+    model, X = MODELS["sdcts-published"](), series()[0]
+    scaled = (X - X.min(axis=1, keepdims=True)) / np.ptp(X, axis=1, keepdims=True)
+    first = jaxts.shape_similarity(scaled, scaled[model.medoid_indices_])[model.labels_ == 0, 0]
+    assert jaxts.summarize(model, X).cohesion[0] == pytest.approx(1 - 1.5 * first.mean(), abs=1e-4)
+
+
+def test_dkca_is_summed_up_by_its_lasting_ids():
+    model = MODELS["dkca"]()
+    assert list(jaxts.summarize(model, slices()[1]).index) == list(model.cluster_ids_)
+
+
+def test_a_transformer_has_no_clusters():
+    with pytest.raises(TypeError, match="no clusters"):
+        jaxts.summarize(MODELS["npe"]())
