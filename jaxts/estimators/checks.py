@@ -3,6 +3,7 @@
 import warnings
 from typing import Any
 
+import numpy as np
 from sklearn.exceptions import ConvergenceWarning
 
 from jaxts.data.canonical import Series
@@ -28,6 +29,30 @@ def check_enough_series(n_clusters: int, series: Series) -> None:
             f"n_clusters={n_clusters} is more than the series in X (n_samples={len(series)}). "
             f"The largest valid value is {len(series)}."
         )
+
+
+def check_examples(examples: Any, series: Series, n_clusters: int | None) -> np.ndarray | None:
+    """Each series' class, numbered from 0 in order, or -1. None if no class is given."""
+    if examples is None:
+        return None
+    given = np.asarray(examples)
+    if given.shape != (len(series),):
+        raise ValueError(
+            f"examples must hold one label for each of the {len(series)} series, with -1 for "
+            f"unknown; got shape {given.shape}."
+        )
+    if given.dtype.kind not in "iuf" or not np.all((given >= -1) & (given == np.round(given))):
+        raise ValueError(
+            "examples must be whole numbers from 0 up, with -1 for unknown. "
+            "pandas.factorize turns names and missing values into those."
+        )
+    names = np.unique(given[given >= 0])
+    if n_clusters is not None and n_clusters < len(names):
+        raise ValueError(
+            f"examples name {len(names)} classes, more than n_clusters={n_clusters}. "
+            "Raise n_clusters, or leave it out."
+        )
+    return np.where(given >= 0, np.searchsorted(names, given), -1) if len(names) else None
 
 
 def warn_if_too_few(n_distinct: int, n_clusters: int) -> None:

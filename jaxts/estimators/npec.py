@@ -4,6 +4,7 @@ from typing import Any, Self
 
 import numpy as np
 
+from jaxts.data.canonical import Series
 from jaxts.estimators.base import SeriesClusterer
 from jaxts.estimators.checks import (
     PROFILE_DEFAULTS,
@@ -13,6 +14,7 @@ from jaxts.estimators.checks import (
     warn_if_too_few,
 )
 from jaxts.estimators.npe import check_npe_settings
+from jaxts.fitting.devices import Devices, on_devices
 from jaxts.fitting.landmarks import N_LANDMARKS, choose_landmarks
 from jaxts.fitting.voting import (
     Outcome,
@@ -47,6 +49,8 @@ class NPEC(SeriesClusterer):
         See `NPE`.
     scaling, n_landmarks
         With "profile": see `SDCTS`.
+    devices : None, "all", int, list of devices or Mesh
+        Spread the work over several devices.
     channel_axis : None, -1 or 1
         Where a 3-D array has its channels: last by default, or 1 for aeon's order.
     random_state : int, RandomState or None
@@ -79,6 +83,7 @@ class NPEC(SeriesClusterer):
         reg: float = 1.0,
         scaling: str = "auto",
         n_landmarks: int | None = N_LANDMARKS,
+        devices: Devices = None,
         channel_axis: int | None = None,
         random_state: RandomState = 0,
     ) -> None:
@@ -92,6 +97,7 @@ class NPEC(SeriesClusterer):
         self.reg = reg
         self.scaling = scaling
         self.n_landmarks = n_landmarks
+        self.devices = devices
         self.channel_axis = channel_axis
         self.random_state = random_state
 
@@ -121,14 +127,8 @@ class NPEC(SeriesClusterer):
         settings = self._checked_settings()
         series = self._training_series(X)
         check_enough_series(settings.n_clusters, series)
-        if self.representation == "profile":
-            landmarks = checked_landmarks(self, series, settings.n_clusters)
-            voters, outcome = fit_on_profile(landmarks, settings)
-        else:
-            voters, outcome = fit_on_values(series, settings)
-            if len(voters.ensemble.winners) < settings.n_clusters:
-                distinct = choose_landmarks(series, "dataset", None, settings.seed).rows
-                warn_if_too_few(len(distinct), settings.n_clusters)
+        with on_devices(self.devices):
+            voters, outcome = self._fit_voters(series, settings)
         self._projection, self._ensemble, self._extents = voters
         self.labels_, self.vote_share_, self.membership_ = outcome
         self.medoid_indices_ = voters.extents.medoids
@@ -154,9 +154,19 @@ class NPEC(SeriesClusterer):
         """
         return self._vote_on(X).membership
 
+    def _fit_voters(self, series: Series, settings: VoteSettings) -> tuple[Voters, Outcome]:
+        if self.representation == "profile":
+            return fit_on_profile(checked_landmarks(self, series, settings.n_clusters), settings)
+        voters, outcome = fit_on_values(series, settings)
+        if len(voters.ensemble.winners) < settings.n_clusters:
+            distinct = choose_landmarks(series, "dataset", None, settings.seed).rows
+            warn_if_too_few(len(distinct), settings.n_clusters)
+        return voters, outcome
+
     def _vote_on(self, X: Any) -> Outcome:
         series = self._new_series(X)
-        return vote_on(Voters(self._projection, self._ensemble, self._extents), series)
+        with on_devices(self.devices):
+            return vote_on(Voters(self._projection, self._ensemble, self._extents), series)
 
     def _checked_settings(self) -> VoteSettings:
         check_choice("representation", self.representation, EMBEDDINGS)

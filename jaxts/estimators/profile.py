@@ -6,6 +6,7 @@ import numpy as np
 from sklearn.base import ClassNamePrefixFeaturesOutMixin, TransformerMixin
 
 from jaxts.estimators.base import SeriesEstimator
+from jaxts.fitting.devices import Devices, on_devices
 from jaxts.fitting.landmarks import SCALINGS, choose_landmarks
 from jaxts.fitting.profile import N_COMPONENTS, SAMPLE, encode_series, fit_profile
 from jaxts.settings import RandomState, check_choice, check_count, check_seed
@@ -24,6 +25,8 @@ class ShapeProfile(ClassNamePrefixFeaturesOutMixin, TransformerMixin, SeriesEsti
         The principal components to keep. Those beyond the rank of the data are zero.
     scaling : "auto", "series" or "dataset"
         See `SDCTS`.
+    devices : None, "all", int, list of devices or Mesh
+        Spread the work over several devices.
     channel_axis : None, -1 or 1
         Where a 3-D array has its channels: last by default, or 1 for aeon's order.
     random_state : int, RandomState or None
@@ -46,11 +49,13 @@ class ShapeProfile(ClassNamePrefixFeaturesOutMixin, TransformerMixin, SeriesEsti
         n_components: int = N_COMPONENTS,
         *,
         scaling: str = "auto",
+        devices: Devices = None,
         channel_axis: int | None = None,
         random_state: RandomState = 0,
     ) -> None:
         self.n_components = n_components
         self.scaling = scaling
+        self.devices = devices
         self.channel_axis = channel_axis
         self.random_state = random_state
 
@@ -66,7 +71,8 @@ class ShapeProfile(ClassNamePrefixFeaturesOutMixin, TransformerMixin, SeriesEsti
         seed = check_seed(self.random_state)
         series = self._training_series(X)
         landmarks = choose_landmarks(series, self.scaling, SAMPLE, seed)
-        self._encoder, (points, residuals) = fit_profile(landmarks, n_components)
+        with on_devices(self.devices):
+            self._encoder, (points, residuals) = fit_profile(landmarks, n_components)
         variances = np.mean(points**2, axis=0)
         self.explained_variance_ratio_ = variances / (variances.sum() + residuals.mean() or 1)
         self.n_components_ = n_components
@@ -76,7 +82,8 @@ class ShapeProfile(ClassNamePrefixFeaturesOutMixin, TransformerMixin, SeriesEsti
     def transform(self, X: Any) -> np.ndarray:
         """The profile of each series of `X`. Over the fitted series its variance is at most 1."""
         series = self._new_series(X)
-        return encode_series(self._encoder, series).points
+        with on_devices(self.devices):
+            return encode_series(self._encoder, series).points
 
     @property
     def _n_features_out(self) -> int:

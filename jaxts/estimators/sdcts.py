@@ -10,9 +10,11 @@ from jaxts.estimators.base import SeriesClusterer
 from jaxts.estimators.checks import (
     PROFILE_DEFAULTS,
     check_enough_series,
+    check_examples,
     checked_landmarks,
     refuse_unused,
 )
+from jaxts.fitting.devices import Devices, on_devices
 from jaxts.fitting.landmarks import N_LANDMARKS
 from jaxts.fitting.profile_clusters import ProfileModel, fit_profile_clusters, place
 from jaxts.fitting.sequential import AlignedModel, fit_aligned, predict_aligned
@@ -47,6 +49,8 @@ class SDCTS(SeriesClusterer):
         With "aligned": the mean absolute error allowed in a segment of a series scaled to [0, 1].
     threshold : float or None
         With "aligned": the largest mean similarity, in eq. 12's units, at which a series joins.
+    devices : None, "all", int, list of devices or Mesh
+        Spread the work over several devices.
     channel_axis : None, -1 or 1
         Where a 3-D array has its channels: last by default, or 1 for aeon's order.
     random_state : int, RandomState or None
@@ -54,7 +58,7 @@ class SDCTS(SeriesClusterer):
     Attributes
     ----------
     labels_ : (series,) array
-        With "profile", cluster 0 is the largest.
+        With "profile" and no examples, cluster 0 is the largest.
     membership_ : (series,) array
         With "profile": see `membership`.
     n_clusters_ : int
@@ -80,6 +84,7 @@ class SDCTS(SeriesClusterer):
         n_landmarks: int | None = N_LANDMARKS,
         max_error: float | None = None,
         threshold: float | None = None,
+        devices: Devices = None,
         channel_axis: int | None = None,
         random_state: RandomState = 0,
     ) -> None:
@@ -90,6 +95,7 @@ class SDCTS(SeriesClusterer):
         self.n_landmarks = n_landmarks
         self.max_error = max_error
         self.threshold = threshold
+        self.devices = devices
         self.channel_axis = channel_axis
         self.random_state = random_state
 
@@ -100,12 +106,17 @@ class SDCTS(SeriesClusterer):
         """The algorithm of Wang, Meng, Xu and Peng (2017). It depends on the order of the rows."""
         return cls(similarity="aligned", max_error=max_error, threshold=threshold, **others)
 
-    def fit(self, X: Any, y: Any = None) -> Self:
-        """Cluster the series of `X`. `y` is ignored."""
+    def fit(self, X: Any, y: Any = None, *, examples: Any = None) -> Self:
+        """Cluster the series of `X`. `y` is ignored.
+
+        `examples` steers the clusters: one whole number for each series, its class or -1 for
+        unknown. The classes, in rising order, become clusters 0, 1 and so on.
+        """
         check_choice("similarity", self.similarity, ["profile", "aligned"])
         series = self._training_series(X)
         fit = self._fit_profile if self.similarity == "profile" else self._fit_aligned
-        self.medoid_indices_ = fit(series)
+        with on_devices(self.devices):
+            self.medoid_indices_ = fit(series, examples)
         self.cluster_centers_ = series.take(self.medoid_indices_).as_given()
         self.n_clusters_ = len(self.medoid_indices_)
         self._remember_input(series)
@@ -114,9 +125,10 @@ class SDCTS(SeriesClusterer):
     def predict(self, X: Any) -> np.ndarray:
         """The cluster of each series of `X`. The clusters do not change."""
         series = self._new_series(X)
-        if isinstance(self._model, AlignedModel):
-            return predict_aligned(self._model, series)
-        return place(self._model, series).labels
+        with on_devices(self.devices):
+            if isinstance(self._model, AlignedModel):
+                return predict_aligned(self._model, series)
+            return place(self._model, series).labels
 
     @available_if(_uses_profile)
     def membership(self, X: Any) -> np.ndarray:
@@ -128,9 +140,10 @@ class SDCTS(SeriesClusterer):
         series = self._new_series(X)
         if isinstance(self._model, AlignedModel):
             raise ValueError("The model was fitted with similarity='aligned'. Fit it again.")
-        return place(self._model, series).membership
+        with on_devices(self.devices):
+            return place(self._model, series).membership
 
-    def _fit_profile(self, series: Series) -> np.ndarray:
+    def _fit_profile(self, series: Series, examples: Any) -> np.ndarray:
         published = {"max_error": None, "threshold": None}
         remedy = "use SDCTS.as_published(); resolution makes these clusters finer or coarser"
         refuse_unused(self, published, "similarity='profile'", remedy)
@@ -140,13 +153,16 @@ class SDCTS(SeriesClusterer):
             n_clusters = check_count("n_clusters", self.n_clusters)
             check_enough_series(n_clusters, series)
             refuse_unused(self, {"resolution": 1.0}, "n_clusters", "leave n_clusters out")
+        classes = check_examples(examples, series, n_clusters)
         landmarks = checked_landmarks(self, series, n_clusters)
-        model, placement = fit_profile_clusters(landmarks, n_clusters, resolution)
+        model, placement = fit_profile_clusters(landmarks, n_clusters, resolution, classes)
         self._model: ProfileModel | AlignedModel = model
         self.labels_, self.membership_ = placement
         return model.extents.medoids
 
-    def _fit_aligned(self, series: Series) -> np.ndarray:
+    def _fit_aligned(self, series: Series, examples: Any) -> np.ndarray:
+        if examples is not None:
+            raise ValueError("examples need similarity='profile', the default.")
         unused = {"n_clusters": None, "resolution": 1.0, **PROFILE_DEFAULTS}
         context = "similarity='aligned', where threshold decides the number of clusters"
         refuse_unused(self, unused, context, "use similarity='profile'")

@@ -9,6 +9,7 @@ from jaxts.core.diffusion import Modes, diffuse, slow_modes
 from jaxts.core.graph import neighbor_graph
 from jaxts.core.neighbors import Neighbors, nearest_neighbors
 from jaxts.fitting.blocks import block_size, row_blocks, run_blocks
+from jaxts.fitting.discovery import choose_grain, found_clusters, walk_length
 from jaxts.fitting.kmeans import best_kmeans, pad_centres
 from jaxts.fitting.landmarks import join
 from jaxts.fitting.padding import pad_rows, padded_size, row_mask
@@ -17,9 +18,6 @@ from jaxts.fitting.sharing import shared
 
 N_NEIGHBORS = 12
 N_MODES = 48
-# The length of the walk at resolution 1, and the least mean cosine at which a series joins.
-WALK = 20.0
-LEAST_COSINE = 0.15
 # Told k, the walk ends once the first mode that k clusters do not need has faded by e^-1.5.
 FADING = 1.5
 LONGEST_WALK = 16.0
@@ -31,8 +29,8 @@ class Diffusion(NamedTuple):
 
     modes: Modes
     valid: jax.Array
-    order: np.ndarray
-    """The points, the most strongly linked first."""
+    strengths: np.ndarray
+    """The weight of each point's links."""
 
 
 class Index(NamedTuple):
@@ -65,24 +63,23 @@ def own_neighbors(points: np.ndarray) -> Neighbors:
 
 
 def cluster_by_diffusion(
-    neighbors: Neighbors, n_clusters: int | None, resolution: float, seed: int
+    points: np.ndarray, neighbors: Neighbors, n_clusters: int | None, resolution: float, seed: int
 ) -> np.ndarray:
     """Labels for points, given their `own_neighbors`."""
     n_points = len(neighbors.indices)
     if n_clusters is not None and n_clusters >= n_points:
         return np.arange(n_points)
-    diffusion = fit_diffusion(neighbors, n_clusters, resolution, seed)
+    diffusion = fit_diffusion(neighbors, n_clusters, seed)
     return (
-        split_into(diffusion, n_clusters, seed) if n_clusters else discover(diffusion, resolution)
+        split_into(diffusion, n_clusters, seed)
+        if n_clusters
+        else discover(points, diffusion, resolution)
     )
 
 
-def fit_diffusion(
-    neighbors: Neighbors, n_clusters: int | None, resolution: float, seed: int
-) -> Diffusion:
-    """A walk that suits these settings. Nearby settings get the same one."""
-    needed = N_MODES * min(resolution, 4) if n_clusters is None else n_clusters + 16
-    n_modes = max(N_MODES, 16 * int(np.ceil(needed / 16)))
+def fit_diffusion(neighbors: Neighbors, n_clusters: int | None, seed: int) -> Diffusion:
+    """A walk that suits that many clusters. Nearby numbers get the same one."""
+    n_modes = max(N_MODES, 16 * -(-(n_clusters or 0) // 16) + 16)
     # Half the size of a cluster, where clusters are too small for the usual rank.
     scale_rank = min(max(len(neighbors.indices) // (n_clusters or 4) // 2, 1), 3)
     return _walk(neighbors, n_modes, scale_rank, seed)
@@ -98,42 +95,29 @@ def _walk(neighbors: Neighbors, n_modes: int, scale_rank: int, seed: int) -> Dif
     )
     start = random_start(seed, size, min(n_modes, size), graph.weights.dtype)
     modes = slow_modes(graph, valid, start)
-    degrees = np.asarray(graph.weights).sum(axis=0)[:n_points]
-    return Diffusion(modes, valid, np.argsort(-degrees, kind="stable"))
+    return Diffusion(modes, valid, np.asarray(graph.weights).sum(axis=0)[:n_points])
+
+
+def points_for(diffusion: Diffusion, n_clusters: int) -> jax.Array:
+    """The padded points after a walk of the length that suits that many clusters."""
+    rate = float(np.asarray(diffusion.modes.rates)[n_clusters - 1])
+    return diffuse(diffusion.modes, FADING / max(rate, FADING / LONGEST_WALK))
 
 
 def split_into(diffusion: Diffusion, n_clusters: int, seed: int) -> np.ndarray:
     """Labels for that many clusters, by k-means."""
-    rate = float(np.asarray(diffusion.modes.rates)[n_clusters - 1])
-    points = diffuse(diffusion.modes, FADING / max(rate, FADING / LONGEST_WALK))
+    points = points_for(diffusion, n_clusters)
     run = best_kmeans(points, diffusion.valid, n_clusters, n_init=N_RESTARTS, seed=seed)
-    return run.labels[: len(diffusion.order)]
+    return run.labels[: len(diffusion.strengths)]
 
 
-def discover(diffusion: Diffusion, resolution: float) -> np.ndarray:
+def discover(points: np.ndarray, diffusion: Diffusion, resolution: float) -> np.ndarray:
     """Labels for the clusters that sequential assignment finds, refined by Lloyd's iteration."""
-    points = diffuse(diffusion.modes, WALK / resolution)
-    centres = assign_sequentially(np.asarray(points)[diffusion.order], LEAST_COSINE)
+    modes, valid, strengths = diffusion
+    grain = choose_grain(points, modes, strengths) + 2 * float(np.log2(resolution))
+    diffused = diffuse(modes, walk_length(grain))
+    centres = found_clusters(np.asarray(diffused)[: len(points)], strengths, grain)
     # Room for more, so that the number found seldom decides what is compiled.
     centres = pad_centres(centres, room=32)
-    run = best_kmeans(points, diffusion.valid, len(centres), n_init=1, seed=0, init=centres)
-    return run.labels[: len(diffusion.order)]
-
-
-def assign_sequentially(points: np.ndarray, least_cosine: float) -> np.ndarray:
-    """The means of clusters that grow one unit vector at a time.
-
-    As in the paper, a point joins the cluster whose members it is most like, or founds one if it
-    is not like enough. Its mean cosine with the members is its product with their mean.
-    """
-    means, sizes = np.zeros_like(points), [0]
-    for point in points:
-        cosines = means[: len(sizes)].dot(point)
-        cluster = int(cosines.argmax())
-        if sizes[0] and cosines[cluster] < least_cosine:
-            cluster = len(sizes)
-            sizes.append(0)
-        sizes[cluster] += 1
-        mean = means[cluster]
-        mean += (point - mean) / sizes[cluster]
-    return means[: len(sizes)]
+    run = best_kmeans(diffused, valid, len(centres), n_init=1, seed=0, init=centres)
+    return run.labels[: len(points)]

@@ -8,6 +8,7 @@ import numpy as np
 
 from jaxts.core.compression import Compressed, Compression, compress, fit_compression
 from jaxts.core.histograms import segment_features
+from jaxts.core.products import matmul
 from jaxts.core.profile import Bins, balance, choose_bins, describe, shorten
 from jaxts.data.canonical import Series
 from jaxts.fitting.landmarks import (
@@ -37,6 +38,8 @@ class Encoder(NamedTuple):
     """None if the series' own values are compressed, and not their profile."""
 
     compression: Compression
+    steering: np.ndarray | None = None
+    """The linear map that examples have taught, if any."""
 
 
 @shared
@@ -73,7 +76,10 @@ def encode(encoder: Encoder, values: jax.Array) -> Compressed:
     if values.dtype != encoder.compression.axes.dtype:
         values = values.astype(encoder.compression.axes.dtype)
     rows = value_rows(values) if encoder.bins is None else _describe(encoder.bins, values)
-    return compress(rows, encoder.compression)
+    encoded = compress(rows, encoder.compression)
+    if encoder.steering is None:
+        return encoded
+    return encoded._replace(points=_product(encoded.points, encoder.steering))
 
 
 def encode_series(encoder: Encoder, series: Series, rows: np.ndarray | None = None) -> Compressed:
@@ -107,6 +113,9 @@ def _fit_bins(landmarks: Landmarks) -> Bins:
     rng = np.random.default_rng(seed)
     chosen = rng.integers(len(sample) * scaler.n_channels, size=BIN_DRAWS, dtype=np.int32)
     return choose_bins(values, segment_features(values), chosen, rng.random(BIN_DRAWS, np.float32))
+
+
+_product = jax.jit(matmul)
 
 
 def _describe(bins: Bins, values: jax.Array) -> jax.Array:

@@ -25,6 +25,13 @@ from jaxts.fitting.profile import (
     on_device,
     random_start,
 )
+from jaxts.fitting.steering import (
+    Examples,
+    among_landmarks,
+    cluster_by_examples,
+    name_groups,
+    steer,
+)
 
 
 class ProfileModel(NamedTuple):
@@ -43,25 +50,35 @@ class Placement(NamedTuple):
     membership: np.ndarray
 
 
+class Clustered(NamedTuple):
+    """The landmarks' points, their neighbours and their clusters."""
+
+    encoder: Encoder
+    encoded: Compressed
+    neighbors: Neighbors
+    labels: np.ndarray
+
+
 def fit_profile_clusters(
-    landmarks: Landmarks, n_clusters: int | None, resolution: float
+    landmarks: Landmarks,
+    n_clusters: int | None,
+    resolution: float,
+    classes: np.ndarray | None = None,
 ) -> tuple[ProfileModel, Placement]:
-    """The model, and the place of every series of the data set."""
-    # Whoever asks for finer clusters wants even plain groups split.
-    grouping = find_plain_groups(landmarks, n_clusters) if resolution <= 1 else None
-    encoder, encoded = grouping[:2] if grouping else _profile(landmarks, n_clusters)
-    neighbors = own_neighbors(encoded.points)
-    labels = (
-        grouping.labels
-        if grouping
-        else cluster_by_diffusion(neighbors, n_clusters, resolution, landmarks.seed)
-    )
-    labels = largest_first(labels, landmarks.copies)
-    model = ProfileModel(
-        encoder, encoded.points, labels, measure_clusters(encoded, labels, landmarks.rows)
-    )
+    """The model, and the place of every series. `classes` are examples: -1 is unknown."""
+    if classes is None:
+        encoder, encoded, neighbors, labels = _unaided(landmarks, n_clusters, resolution)
+    else:
+        landmarks, examples = among_landmarks(landmarks, classes)
+        encoder, encoded, neighbors, labels = _steered(landmarks, n_clusters, resolution, examples)
+    extents = measure_clusters(encoded, labels, landmarks.rows)
+    model = ProfileModel(encoder, encoded.points, labels, extents)
     placed = Placement(labels, _membership(model, encoded, neighbors, labels))
-    return model, landmarks.extend(placed, partial(place, model))
+    placed = landmarks.extend(placed, partial(place, model))
+    if classes is not None:
+        # Examples that are too many to be landmarks keep their class too.
+        np.copyto(placed.labels, classes, where=classes >= 0)
+    return model, placed
 
 
 def place(model: ProfileModel, series: Series, rows: np.ndarray | None = None) -> Placement:
@@ -81,6 +98,36 @@ def place(model: ProfileModel, series: Series, rows: np.ndarray | None = None) -
     return join([decide(*block) for block in located])
 
 
+def _unaided(landmarks: Landmarks, n_clusters: int | None, resolution: float) -> Clustered:
+    # Whoever asks for finer clusters wants even plain groups split.
+    if resolution <= 1 and (plain := find_plain_groups(landmarks, n_clusters)):
+        encoder, encoded, labels = plain
+        neighbors = own_neighbors(encoded.points)
+    else:
+        encoder, encoded = _profile(landmarks, n_clusters)
+        neighbors = own_neighbors(encoded.points)
+        labels = cluster_by_diffusion(
+            encoded.points, neighbors, n_clusters, resolution, landmarks.seed
+        )
+    return Clustered(encoder, encoded, neighbors, largest_first(labels, landmarks.copies))
+
+
+def _steered(
+    landmarks: Landmarks, n_clusters: int | None, resolution: float, examples: Examples
+) -> Clustered:
+    if resolution <= 1 and (plain := find_plain_groups(landmarks, None)):
+        labels = name_groups(plain.labels, examples)
+        if labels is not None and n_clusters in (None, labels.max() + 1):
+            return Clustered(
+                plain.encoder, plain.encoded, own_neighbors(plain.encoded.points), labels
+            )
+    encoder, encoded = steer(*fit_profile(landmarks), examples)
+    neighbors = own_neighbors(encoded.points)
+    settings = n_clusters, resolution, landmarks.seed
+    labels = cluster_by_examples(encoded.points, neighbors, examples, *settings)
+    return Clustered(encoder, encoded, neighbors, labels)
+
+
 def _profile(landmarks: Landmarks, n_clusters: int | None) -> tuple[Encoder, Compressed]:
     """`fit_profile`. Compiling takes one core, so another compiles the later stages meanwhile."""
     jobs: list[Callable] = [partial(fit_profile, landmarks)]
@@ -94,7 +141,7 @@ def _profile(landmarks: Landmarks, n_clusters: int | None) -> tuple[Encoder, Com
 @cache
 def _rehearse(size: int, dtype: np.dtype, n_clusters: int | None) -> None:
     points = random_start(0, size - 1, N_COMPONENTS, dtype)
-    cluster_by_diffusion(own_neighbors(points), n_clusters, 1.0, 0)
+    cluster_by_diffusion(points, own_neighbors(points), n_clusters, 1.0, 0)
 
 
 def _membership(
