@@ -1,5 +1,6 @@
 """k-means against scikit-learn and faiss on a CPU, and against PyTorch on a GPU."""
 
+import time
 from collections.abc import Callable
 from pathlib import Path
 from statistics import geometric_mean, mean
@@ -12,7 +13,7 @@ from sklearn.metrics import pairwise_distances_argmin
 
 import jaxts
 from benchmarks import points
-from benchmarks.harness import Timing, card_ceilings, heading, installed, on_gpu, race
+from benchmarks.harness import Timing, card_ceilings, duration, heading, installed, on_gpu, race
 from jaxts.fitting.kmeans import best_kmeans
 
 MAX_ITER = 2000
@@ -49,6 +50,7 @@ def run(data: Path | None) -> None:
     ):
         heading(title)
         print(f"\nGeometric mean: {geometric_mean([_speed_up(compare(c)) for c in cases]):.2f}x")
+    sweep(*sequoia)
 
 
 def same_start(case: Case) -> dict[str, Timing]:
@@ -151,3 +153,20 @@ def _check(case: Case, timings: dict[str, Timing]) -> str:
 def _speed_up(timings: dict[str, Timing]) -> float:
     ours, *peers = (timing.warm for timing in timings.values())
     return min(peers) / ours
+
+
+def sweep(name: str, X: np.ndarray) -> None:
+    """One run each, so that jaxts' time includes its compilations."""
+    grid = {"n_clusters": range(2, 66), "random_state": range(4)}
+    jax.clear_caches()
+    start = time.perf_counter()
+    table = jaxts.sweep(jaxts.KMeans(), X, grid)
+    middle = time.perf_counter()
+    settings = table[list(grid)].to_dict("records")
+    inertias = [sklearn.cluster.KMeans(**setting).fit(X).inertia_ for setting in settings]
+    ours, theirs = middle - start, time.perf_counter() - middle
+    print(
+        f"\nA sweep of k = 2 to 65 with 4 seeds on {name}, compilation and silhouettes included: "
+        f"{duration(ours)}, against {duration(theirs)} for a scikit-learn loop: "
+        f"{theirs / ours:.2f}x, at {mean(table.inertia / inertias):.4f} of its inertia."
+    )

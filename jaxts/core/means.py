@@ -24,6 +24,8 @@ from jaxts.core.shards import gathered, total
 
 Value = TypeVar("Value")
 
+LONGEST_SUM = 4096
+
 
 class Moments(NamedTuple):
     """Weighted sums over each cluster, taken about its centre so that they stay small."""
@@ -57,7 +59,10 @@ def no_moments(centres: Float[Array, "k d"]) -> Moments:
 def cluster_sums(values: Float[Array, "n m"], labels: Int[Array, " n"], k: int) -> Array:
     """The sum of each cluster's rows, `(k, m)`, the same to the last bit on every run."""
     if current_layout().cheap_loops:
-        return jax.ops.segment_sum(values, labels, k)
+        # Rows take turns in several sums, so that none grows long enough to lose precision.
+        turns = -(-len(labels) // LONGEST_SUM)
+        places = labels * turns + jnp.arange(len(labels), dtype=labels.dtype) % turns
+        return jax.ops.segment_sum(values, places, k * turns).reshape(k, turns, -1).sum(axis=1)
     # A GPU would scatter in an order that varies from run to run.
     return matmul(jax.nn.one_hot(labels, k, dtype=values.dtype, axis=0), values)
 
@@ -134,7 +139,7 @@ def refill(
         worst, rows = lax.top_k(errors, min(len(centres), len(points)))
         worst, *candidates = gathered((worst, points[rows], weights[rows], labels[rows]))
         # Each empty cluster takes the candidate whose turn it is.
-        turns = jnp.sum(empty[None, :] & jnp.tri(len(empty), k=-1, dtype=bool), axis=1)
+        turns = jnp.cumsum(empty) - empty
         chosen = rows_of(lax.top_k(worst, min(len(centres), len(worst)))[1], turns)
         point, weight, label = (column[chosen] for column in candidates)
         taken = empty & (worst[chosen] > 0)

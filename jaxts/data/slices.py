@@ -77,7 +77,7 @@ def host_points(X: Any, name: str = "X") -> np.ndarray:
         raise ValueError(f"{name} is an empty slice, with 0 samples. Skip it, or give it points.")
     points = np.asarray(as_points(X, name, flatten=False))
     narrow = points.dtype.kind not in "biu" and points.dtype.itemsize <= 4
-    return points.astype(np.float32 if narrow else np.float64, copy=False)
+    return np.ascontiguousarray(points, np.float32 if narrow else np.float64)
 
 
 def as_ids(ids: Any, name: str, count: int | None = None) -> np.ndarray:

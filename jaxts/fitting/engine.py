@@ -69,7 +69,7 @@ def outcome_of(engine: Engine, frame: Frame, max_iter: int) -> Outcome:
     state = engine.state
     centres, sizes, scatter = clusters_of(engine)
     passes, stable, still = (np.asarray(value).item() for value in state.progress)
-    scatter = np.maximum(scatter, 0, dtype=np.float64) * frame.scale**2
+    scatter = np.maximum(scatter, 0, dtype=np.float64) * frame.squared_scale
     clusters = Checkpoint(frame.outward(centres), sizes, scatter)
     return Outcome(clusters, min(passes - still, max_iter), stable or still)
 

@@ -28,6 +28,11 @@ class Frame(NamedTuple):
     origin: np.ndarray
     scale: float
 
+    @property
+    def squared_scale(self) -> float:
+        """The unit of inertia. Unlike `scale**2`, a product overflows to infinity."""
+        return self.scale * self.scale
+
     def inward(self, rows: np.ndarray, dtype: np.dtype, size: int | None = None) -> np.ndarray:
         """The coordinates of `rows`, worked out in float64, with zeros up to `size` rows."""
         coordinates = np.zeros((size or len(rows), rows.shape[1]), dtype)

@@ -132,7 +132,7 @@ def _runs(
         runs = map(iterate, _starts(points, weights, seeds, room, n_init, init)[seed])
     for run in runs:
         centres, labels, *rest = map(own_rows, run)
-        yield Clustering(centres[:n_clusters], labels, *rest)  # type: ignore[arg-type]
+        yield Clustering._make([centres[:n_clusters], labels, *rest])
 
 
 def _planned_room(n_clusters: int) -> int:

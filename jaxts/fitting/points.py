@@ -56,7 +56,7 @@ def fit_points(rows: HostOrDevice, weights: np.ndarray | None, search: Search) -
         frame=frame,
         centres=frame.outward(np.asarray(best.centres)),
         labels=np.asarray(best.labels[: len(rows)]),
-        inertia=float(best.inertia) * frame.scale**2 * unit,
+        inertia=float(best.inertia) * frame.squared_scale * unit,
         n_iter=int(best.n_iter),
         converged=bool(best.converged),
     )
@@ -83,7 +83,7 @@ def point_errors(
 ) -> tuple[np.ndarray, np.ndarray]:
     """Each row's nearest centre, and the squared distance to it."""
     labels, errors = _for_each_row(_labels_and_errors, frame, rows, centres)
-    return labels, errors.astype(np.float64) * frame.scale**2
+    return labels, errors.astype(np.float64) * frame.squared_scale
 
 
 # A sweep tells these stages' results apart by their arguments, so the mesh in use is among them.
@@ -110,7 +110,7 @@ def _placed(
 def _streamed(frame: Frame, rows: np.ndarray, weights: np.ndarray, search: Search) -> Clustering:
     """Restart on a random sample, then iterate from the best run over all the rows."""
     with use_shards(None):
-        count = min(SAMPLE, rows_that_fit(rows) // 2, np.count_nonzero(weights))
+        count = min(SAMPLE, rows_that_fit(rows) // 2, int(np.count_nonzero(weights)))
         chosen = np.random.default_rng(search.seed).choice(np.flatnonzero(weights), count, False)
         chosen.sort()
         frame.check(rows[chosen], "X", chosen)

@@ -16,7 +16,7 @@ from jaxts.core.splits import best_splits, separations
 from jaxts.fitting.kmeans import converge, pad_centres
 
 # Look again once this share of all the inertia has changed, or this share of one cluster's.
-TOTAL_CHANGE = 0.03
+TOTAL_CHANGE = 0.04
 CLUSTER_CHANGE = 0.25
 # Try a swap if the cut saves this share of what the join costs; Lloyd's iteration adds to it.
 PROMISING = 0.4

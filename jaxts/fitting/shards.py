@@ -45,7 +45,8 @@ def common_frame(rows: HostOrDevice) -> Frame:
     """One frame for the rows of all the hosts."""
     if len(set(widths := of_every_host(rows.shape[1]).tolist())) > 1:
         raise ValueError(f"The hosts' points have {widths} features. Give them all the same.")
-    origins, scales = map(of_every_host, frame_of(rows))
+    own = frame_of(rows)
+    origins, scales = of_every_host(own.origin), of_every_host(own.scale)
     return Frame(origins[0], float(np.max(scales + np.abs(origins - origins[0]).max(axis=1))))
 
 
@@ -66,13 +67,13 @@ def place_shares(
             parts.append(jax.device_put((points, padded), None if mesh is None else device))
     if mesh is None:
         return parts[0]
-    points, padded = (
+    all_points, all_weights = (
         jax.make_array_from_single_device_arrays(
             (share * mesh.size, *shares[0].shape[1:]), NamedSharding(mesh, SPLIT), list(shares)
         )
         for shares in zip(*parts, strict=True)
     )
-    return points, padded
+    return all_points, all_weights
 
 
 def own_rows(array: HostOrDevice) -> np.ndarray:

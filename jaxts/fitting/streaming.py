@@ -58,18 +58,14 @@ def streamed_lloyd(
     with progress("k-means", max_iter, "iterations") as bar:
         for passes in range(1, max_iter + 2):
             parts, changed = zip(*run_blocks(visit, blocks), strict=True)
-            moments = Moments(
-                *(np.sum(part, 0, np.float64).astype(dtype) for part in zip(*parts, strict=True))
-            )
+            moments = jax.tree.map(lambda *each: np.sum(each, 0, np.float64).astype(dtype), *parts)
             if still or not any(changed) or passes > max_iter:
                 break
             means = np.asarray(_means(moments, centres, *sample))
             still, centres = bool(np.sum((means[:k] - centres[:k]) ** 2) <= tolerance), means
             bar.update()
     n_iter, converged = min(passes - still, max_iter), still or not any(changed)
-    return jax.tree.map(
-        np.asarray, Clustering(centres[:k], labels, moments.scatter.sum(), n_iter, converged)
-    )  # type: ignore[arg-type]
+    return Clustering._make([centres[:k], labels, moments.scatter.sum(), n_iter, converged])
 
 
 @jax.jit

@@ -23,7 +23,6 @@ from jaxts.fitting.matching import Match, distinct_ids, match_by_id, match_by_va
 from jaxts.fitting.padding import working_dtype
 from jaxts.fitting.points import centres_in
 from jaxts.fitting.repair import (
-    LEAST_PIECE,
     Checkpoint,
     fit_number,
     has_loosened,
@@ -41,6 +40,8 @@ LEAST_KNOWN = 0.1
 MOST_DRIFT = 4
 # Restarts on the first slice are compared at this tolerance. The best is then run to its end.
 ROUGH_TOL = 1e-4
+# The fewest points for each cluster that "auto" starts from.
+FIRST_PIECE = 4
 
 
 class Rules(NamedTuple):
@@ -122,7 +123,7 @@ def first_slice(
             weights,
             rules.n_clusters
             or max(
-                min(rules.max_clusters, int(of_every_host(len(points)).sum()) // LEAST_PIECE), 1
+                min(rules.max_clusters, int(of_every_host(len(points)).sum()) // FIRST_PIECE), 1
             ),
             init=start.init,
             n_init=start.n_init if rules.n_clusters else 1,

@@ -17,6 +17,7 @@ from jaxts.fitting.tracking import (
     Stream,
     continued,
     editable,
+    is_adrift,
     matched_slice,
     settle,
 )
@@ -56,7 +57,11 @@ def apply_edits(stream: Stream, edits: Edits, time: Any, rules: Rules) -> Pendin
     engine = device.write(engine, np.concatenate([written, removed]), np.concatenate(values))
     settled = settle(engine, stream.frame, stream.checked, rules)
     lost = np.bincount(roster.labels[removed], minlength=len(stream.latest.sizes))
-    stream = continued(stream._replace(roster=roster), settled, roster.labels, lost, time)
+    after = continued(stream._replace(roster=roster), settled, roster.labels, lost, time)
+    if is_adrift(after):
+        return _as_snapshot(
+            stream._replace(engine=None), edits, added_ids, removed, moved, time, rules
+        )
 
     def commit() -> None:
         roster.points[written] = points
@@ -66,7 +71,7 @@ def apply_edits(stream: Stream, edits: Edits, time: Any, rules: Rules) -> Pendin
         for id in edits.removed_ids.tolist():
             roster.slot_of.pop(id, None)
 
-    return Pending(stream, commit)
+    return Pending(after, commit)
 
 
 def _refuse_repeats(edits: Edits) -> None:

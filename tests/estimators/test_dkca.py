@@ -40,7 +40,7 @@ def wander(model, X, rng, n_slices, far=0.0):
         before = named_clusters(model)
         ids = rng.permutation(list(points))
         n_removed, n_moved = rng.integers(8), rng.choice([0, 3, 30, 300], p=[0.3, 0.4, 0.28, 0.02])
-        removed = ids[:n_removed]
+        removed = set(ids[:n_removed].tolist())
         moved = {id: points[id] + rng.normal(size=2) for id in ids[n_removed:][:n_moved]}
         n_added = rng.integers(6 if len(points) > N else 10)
         spread = np.where(rng.random((n_added, 1)) < far, 1e4, 5)
@@ -78,10 +78,9 @@ def test_outliers_that_come_and_go_leave_no_rounding_behind(X, rng):
 
 def test_data_that_drifts_far_away_stays_exact(X):
     model = fitted(X)
-    for distance in 10.0 ** np.arange(1, 6):
+    for distance in 10.0 ** np.arange(1, 8):
         for rows in np.array_split(np.arange(N), 5):
             model.update(move=(rows, X[rows] + distance))
-        model.update()
         oracle.check_fixed_point(X + distance, model.cluster_centers_, model.labels_)
 
 

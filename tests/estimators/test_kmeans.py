@@ -225,3 +225,8 @@ def test_bad_input_is_named_and_changes_nothing(X, call, message):
         call(model, X)
     assert model.labels_ is labels
     np.testing.assert_array_equal(model.predict(X), labels)
+
+
+def test_many_duplicates_end_with_a_warning(large):
+    with pytest.warns(ConvergenceWarning, match="3 distinct points for n_clusters=16"):
+        KMeans(16, tol=0).fit(np.resize(large[:3], large.shape))

@@ -1,4 +1,4 @@
-"""KMeans and DKCA give one device's result on several, on several hosts, streamed and in a sweep."""
+"""One device's result comes out on several, on several hosts, streamed and in a sweep."""
 
 import os
 import pickle
