@@ -45,10 +45,10 @@ def load_cases(data: Path | None) -> dict[str, tuple[np.ndarray, np.ndarray]]:
 
 
 def race_minirocket(name: str, X: np.ndarray, classes: np.ndarray) -> None:
-    k = len(np.unique(classes))
+    k, X = len(np.unique(classes)), scale(X.astype(float), axis=1)
     peers = {}
     if installed("aeon"):
-        peers["MiniRocket and k-means"] = lambda: minirocket_kmeans(scale(X, axis=1)[:, None], k, 0)
+        peers["MiniRocket and k-means"] = lambda: minirocket_kmeans(X[:, None], k, 0)
     for model in (jaxts.SDCTS(), jaxts.SDCTS(k)):
         race(f"{model}, {name}", partial(model.fit_predict, X), peers, partial(scores, classes))
 

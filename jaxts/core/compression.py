@@ -11,7 +11,7 @@ from jaxtyping import Array, Bool, Float
 from jaxts.core.pca import principal_axes, unit_columns
 from jaxts.core.products import einsum, matmul
 
-POWER_STEPS = 3
+POWER_STEPS = 2
 
 
 class Compression(NamedTuple):

@@ -15,7 +15,7 @@ from jaxts.core.products import einsum, matmul
 
 # The weight of a jump to any point. It keeps a stray handful from counting as a cluster.
 JUMP = 0.02
-ROUNDS = 5
+ROUNDS = 4
 # The filter grows by up to 2e4 at this degree; float32 loses the weaker modes at much more.
 DEGREE = 6
 

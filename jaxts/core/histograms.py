@@ -7,8 +7,11 @@ at equal times forgives a shift or a warp, and keeping their signs tells a rise 
 import jax
 import jax.numpy as jnp
 import numpy as np
+from jax import lax
 from jaxtyping import Array, Float
 
+from jaxts.core.blocks import map_blocks
+from jaxts.core.layout import block_rows
 from jaxts.core.mesh import spread_rows
 from jaxts.core.products import matmul
 from jaxts.core.reduction import feature_points
@@ -34,7 +37,7 @@ def segment_features(
 ) -> Float[Array, "series channel tolerance 4 step"]:
     """The slope, rise and length of the segment, and the level, at evenly spaced steps."""
     n_steps = values.shape[2]
-    steps = spaced_steps(n_steps, max(96, n_steps // 8))
+    steps = spaced_steps(n_steps, max(64, min(n_steps // 3, 128), n_steps // 8))
 
     def of_rows(rows: Array) -> Array:
         copies = jnp.repeat(rows, len(TOLERANCES), axis=0)
@@ -84,13 +87,18 @@ def joint_histograms(
 
     Euclidean distance between square roots is Hellinger's, which lets rare segments count.
     """
-    slope, rise, length, level = (soft_bins(features[:, :, i], knots[:, i]) for i in range(4))
-    n_series, n_tolerances, _, n_steps = slope.shape
+    _, n_tolerances, _, n_steps = features.shape
     windows = jnp.asarray(window_weights(n_steps), features.dtype)
 
     def shares(first: Array, second: Array) -> Array:
         cells = (first[:, :, :, None] * second[:, :, None]).reshape(-1, n_steps)
-        return matmul(cells, windows).reshape(n_series, n_tolerances, N_BINS**2, -1)
+        return matmul(cells, windows).reshape(len(first), n_tolerances, N_BINS**2, -1)
 
-    both = jnp.concatenate([shares(slope, length), shares(rise, level)], axis=2)
-    return jnp.sqrt(jnp.maximum(both, 0))
+    def count(block: Array) -> Array:
+        # Without the barrier, XLA bins each value again for every cell.
+        binned = [soft_bins(block[:, :, i], knots[:, i]) for i in range(4)]
+        slope, rise, length, level = lax.optimization_barrier(binned)
+        return jnp.concatenate([shares(slope, length), shares(rise, level)], axis=2)
+
+    counts = map_blocks(count, features, block_rows(n_tolerances * N_CELLS * n_steps))
+    return jnp.sqrt(jnp.maximum(counts, 0))

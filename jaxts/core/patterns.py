@@ -23,10 +23,9 @@ N_PATTERNS = N_SCALES * comb(N_TAPS, 3) // 2
 MARGIN = 1e-3
 
 
-def pattern_kernels() -> np.ndarray:
-    """(scale, kernel, tap): three taps of 2 among six of -1. Scales take alternate halves."""
-    raised = [np.isin(range(N_TAPS), taps) for taps in combinations(range(N_TAPS), 3)]
-    kernels = np.where(raised, 2, -1)
+def raised_taps() -> np.ndarray:
+    """(scale, kernel, 3): the taps of weight 2, among six of -1. Scales take alternate halves."""
+    kernels = np.array(list(combinations(range(N_TAPS), 3)), np.int32)
     return np.stack([kernels[scale % 2 :: 2] for scale in range(N_SCALES)])
 
 
@@ -75,6 +74,8 @@ def pattern_shares(
 
 
 def _respond(taps: Float[Array, "scale tap place"]) -> Float[Array, "scale kernel place"]:
-    # Written out, the sum fuses with what follows; a matrix product would store every response.
-    kernels = jnp.asarray(pattern_kernels(), taps.dtype)
-    return jnp.asarray(sum(kernels[:, :, tap, None] * taps[:, None, tap] for tap in range(N_TAPS)))
+    # With a third of the taps' sum taken from each, a response is the sum of three terms.
+    terms = 3 * taps - sum(taps[:, tap, None] for tap in range(N_TAPS)) / 3
+    terms = lax.optimization_barrier(terms).reshape(N_SCALES * N_TAPS, -1)
+    rows = raised_taps() + N_TAPS * np.arange(N_SCALES, dtype=np.int32)[:, None, None]
+    return jnp.asarray(sum(terms.at[rows[..., i]].get(mode="promise_in_bounds") for i in range(3)))

@@ -21,7 +21,7 @@ from jaxts.core.patterns import N_PATTERNS, pattern_shares, pattern_thresholds
 SHARES = {"segments": 0.19, "windows": 0.19, "patterns": 0.38, "values": 0.1, "spectrum": 0.14}
 # Values and spectra that are longer are averaged down to this length.
 MOST_VALUES = 512
-PATTERN_DRAWS = 64
+PATTERN_DRAWS = 48
 # Features are of order 1, so a smaller spread is not a difference between series.
 LEAST_SPREAD = 1e-3
 

@@ -30,7 +30,7 @@ class ShapeProfile(ClassNamePrefixFeaturesOutMixin, TransformerMixin, SeriesEsti
     channel_axis : None, -1 or 1
         Where a 3-D array has its channels: last by default, or 1 for aeon's order.
     random_state : int, RandomState or None
-        Chooses the series, 1,000 at most, that the bins and the components are fitted on.
+        Chooses the series, 750 at most, that the bins and the components are fitted on.
 
     Attributes
     ----------

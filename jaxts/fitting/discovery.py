@@ -10,7 +10,7 @@ from jaxts.fitting.sharing import shared
 N_GRAINS = 6
 LONGEST_WALK = 28.0
 # The points that found the clusters, and those on which a grain is judged.
-N_FOUNDERS = 500
+N_FOUNDERS = 400
 N_JUDGED = 1000
 # Twice the clusters must raise the silhouette by 7% to be preferred.
 PARSIMONY = 0.1

@@ -39,18 +39,24 @@ class Landmarks(NamedTuple):
 
     scaler: Scaler
     rows: np.ndarray
+    seed: int
     copies: np.ndarray
     """How many series each landmark is identical to, itself included."""
 
-    seed: int
+    originals: np.ndarray
+    """For each series, the first row that is identical to it."""
 
     def extend(self, results: Result, work: Callable[[Series, np.ndarray], Result]) -> Result:
         """Results for every series: the landmarks' own, and `work(series, rows)` for the rest."""
-        rest = np.delete(np.arange(len(self.series)), self.rows)
+        own = np.arange(len(self.series))
+        sources = self.originals.copy()
+        sources[self.rows] = self.rows
+        rest = np.setdiff1d(own[sources == own], self.rows, assume_unique=True)
         if len(rest):
             results = join([results, work(self.series, rest)])
-        positions = np.argsort(np.concatenate([self.rows, rest]))
-        return jax.tree.map(lambda leaf: leaf[positions], results)
+        places = np.empty_like(own)
+        places[np.concatenate([self.rows, rest])] = own[: len(self.rows) + len(rest)]
+        return jax.tree.map(lambda leaf: leaf[places[sources]], results)
 
 
 @shared
@@ -61,16 +67,18 @@ def choose_landmarks(series: Series, scaling: str, most: int | None, seed: int) 
     """
     scaler = _fit_scaler(series, scaling)
     rng = np.random.default_rng(seed)
-    direction = rng.standard_normal((1, scaler.n_channels, scaler.length))
+    # Two projections: float32 has too few values for one to tell a million series apart.
+    directions = rng.standard_normal((2, 1, scaler.n_channels, scaler.length), np.float32)
 
     def fingerprint(rows: slice) -> np.ndarray:
         values = standardise(scaler, series.take(rows))
-        return np.asarray((values * direction).sum(axis=(1, 2)))
+        first, second = (np.asarray((values * each).sum(axis=(1, 2))) for each in directions)
+        return first + 1j * second
 
-    fingerprints = np.concatenate(list(run_blocks(fingerprint, _slices(series, scaler), "Reading")))
-    _, distinct, copies = np.unique(fingerprints, return_index=True, return_counts=True)
+    fingerprints = join(run_blocks(fingerprint, _slices(series, scaler), "Reading"))
+    _, distinct, kinds, copies = np.unique(fingerprints, True, True, True)
     chosen = rng.permutation(len(distinct))[:most]
-    return Landmarks(series, scaler, distinct[chosen], copies[chosen], seed)
+    return Landmarks(series, scaler, distinct[chosen], seed, copies[chosen], distinct[kinds])
 
 
 def standardise(scaler: Scaler, series: Series) -> HostOrDevice:

@@ -51,7 +51,7 @@ def find_plain_groups(landmarks: Landmarks, n_groups: int | None) -> Grouping | 
 
 @shared
 def _plain_groupings(landmarks: Landmarks) -> list[Grouping]:
-    series, scaler, rows, copies, seed = landmarks
+    series, scaler, rows, seed, copies, _ = landmarks
     values, noises = join(stream(_measure, scaler, series, rows, "Reading"))
     # Squared distances become means over the values, and so compare with the noise.
     weights = np.full(values.shape[1], values.shape[1] ** -0.5, values.dtype)

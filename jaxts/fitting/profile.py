@@ -26,8 +26,8 @@ from jaxts.fitting.sharing import shared
 N_COMPONENTS = 48
 OVERSAMPLING = 16
 # The most series that the weights and the axes are fitted on.
-SAMPLE = 1000
-BIN_DRAWS = 1024
+SAMPLE = 750
+BIN_DRAWS = 512
 
 
 class Encoder(NamedTuple):
@@ -47,7 +47,7 @@ def fit_profile(
     landmarks: Landmarks, n_components: int = N_COMPONENTS
 ) -> tuple[Encoder, Compressed]:
     """The encoder, and the landmarks' compressed profiles."""
-    series, scaler, rows, _, seed = landmarks
+    series, scaler, rows, seed, *_ = landmarks
     bins = _fit_bins(landmarks)
     sample = join(stream(partial(_describe, bins), scaler, series, rows[:SAMPLE], "Describing"))
     weights = balance(sample.var(axis=0).reshape(scaler.n_channels, -1), scaler.length).ravel()
@@ -107,7 +107,7 @@ def on_device(encoder: Encoder) -> Encoder:
 
 
 def _fit_bins(landmarks: Landmarks) -> Bins:
-    series, scaler, rows, _, seed = landmarks
+    series, scaler, rows, seed, *_ = landmarks
     sample = rows[: fewest_rows(scaler)]
     values = pad_rows(standardise(scaler, series.take(sample)), rows_per_block(scaler, len(series)))
     rng = np.random.default_rng(seed)

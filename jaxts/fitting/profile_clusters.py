@@ -11,6 +11,7 @@ import numpy as np
 from jaxts.core.compression import Compressed
 from jaxts.core.neighbors import Neighbors
 from jaxts.data.canonical import Series
+from jaxts.fitting.blas import serial_blas
 from jaxts.fitting.blocks import run_blocks
 from jaxts.fitting.diffusion import Index, cluster_by_diffusion, own_neighbors
 from jaxts.fitting.landmarks import N_LANDMARKS, Landmarks, join, stream
@@ -59,6 +60,7 @@ class Clustered(NamedTuple):
     labels: np.ndarray
 
 
+@serial_blas()
 def fit_profile_clusters(
     landmarks: Landmarks,
     n_clusters: int | None,

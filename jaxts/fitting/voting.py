@@ -13,6 +13,7 @@ from jaxts.core.npe import preserving_axes
 from jaxts.core.pca import components_needed
 from jaxts.core.products import matmul
 from jaxts.data.canonical import Series
+from jaxts.fitting.blas import serial_blas
 from jaxts.fitting.embedding import (
     DEFAULT_COMPONENTS,
     NpeSettings,
@@ -85,6 +86,7 @@ def fit_on_values(series: Series, settings: VoteSettings) -> tuple[Voters, Outco
     return Voters(frame._replace(axes=axes), ensemble, extents), _outcome(extents, encoded, ballot)
 
 
+@serial_blas()
 def fit_on_profile(landmarks: Landmarks, settings: VoteSettings) -> tuple[Voters, Outcome]:
     """Fit on the landmarks, and let the members vote on the other series."""
     if grouping := find_plain_groups(landmarks, settings.n_clusters):
