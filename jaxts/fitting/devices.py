@@ -7,7 +7,7 @@ from typing import Any, Literal
 
 import jax
 import numpy as np
-from jax.sharding import Mesh
+from jax.sharding import AxisType, Mesh
 
 from jaxts.core.mesh import ROWS, use_mesh
 
@@ -32,7 +32,7 @@ def as_mesh(devices: Devices) -> Mesh | None:
             f"devices must be None, 'all', a number from 1 to {len(local)}, a list of JAX devices "
             f"or a jax.sharding.Mesh; got {devices!r}."
         )
-    return None if chosen == local[:1] else Mesh(np.array(chosen), (ROWS,))
+    return None if chosen == local[:1] else Mesh(np.array(chosen), (ROWS,), (AxisType.Auto,))
 
 
 def on_devices(devices: Devices) -> AbstractContextManager:
