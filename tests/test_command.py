@@ -57,7 +57,7 @@ def run(capsys, tmp_path, monkeypatch):
 def test_each_method_finds_the_shapes(run, flags):
     result = run(f"cluster shapes.csv {flags}")
     assert list(result.table.columns) == ["id", "cluster"]
-    assert "Read 18 series of 24 steps, 3 distinct labels: one series in each row" in result.err
+    assert "Read 18 series of 32 steps, 3 distinct labels: one series in each row" in result.err
     assert "ARI 1.000, purity 1.000" in result.err
 
 
@@ -98,6 +98,13 @@ def test_examples_are_matched_by_id(tmp_path, top):
             read_examples(path, ids, ReadOptions())
 
 
+def test_examples_name_the_clusters(run, tmp_path):
+    (tmp_path / "some.csv").write_text("id,kind\ns0,c\ns1,a\ns2,b\ns3,c\ns4,a\ns5,b\n")
+    result = run("cluster shapes.csv -k 3 --examples some.csv")
+    assert "6 examples of 3 labels" in result.err
+    assert list(result.table.cluster) == [2, 0, 1] * 6
+
+
 def test_a_summary_has_a_row_for_each_cluster(run):
     assert run("cluster shapes.csv -k 3 --summary summary.csv").status == 0
     table = pd.read_csv("summary.csv")
@@ -119,7 +126,9 @@ def test_a_sweep_prints_its_table_and_keeps_the_best_model(run, tmp_path):
 
 
 def test_a_recording_is_clustered_by_day(run):
-    load = pd.Series(series()[0].ravel(), pd.date_range("2024-01-01", periods=18 * 24, freq="h"))
+    load = pd.Series(
+        series()[0].ravel(), pd.date_range("2024-01-01", periods=18 * 32, freq="45min")
+    )
     load.iloc[[5, 50, 99]] = -999
     load.to_csv("load.csv", header=["load"], index_label="time")
     assert "--missing -999" in run("cluster load.csv --window day -k 3").err

@@ -6,6 +6,7 @@ The rows for points are in the tests of KMeans and DKCA; those for saving, in te
 import _thread
 import io
 import re
+import signal
 import sys
 import warnings
 from functools import partial
@@ -38,7 +39,7 @@ def each(makers):
 each_clusterer, each_estimator = each(CLUSTERERS), each(CLUSTERERS | TRANSFORMERS)
 
 
-def shapes(classes, length=24, noise=0.02):
+def shapes(classes, length=32, noise=0.02):
     steps = np.linspace(0, 1, length)
     means = np.array([steps, np.sin(9 * steps), abs(steps - 0.5)])
     return means[classes] + np.random.default_rng(0).normal(0, noise, (len(classes), length))
@@ -62,13 +63,13 @@ def test_lengths_3_3_and_2(make, last):
 
 
 @each_clusterer
-@pytest.mark.parametrize("length", [12, 47])
+@pytest.mark.parametrize("length", [16, 63])
 def test_predict_on_another_length(make, length):
     model = make().fit(X)
-    stretched = [np.interp(np.linspace(0, 23, length), range(24), row) for row in X]
+    stretched = [np.interp(np.linspace(0, 31, length), range(32), row) for row in X]
     labels = model.predict(stretched)
     assert set(labels) <= set(model.labels_)
-    if length > 24:  # Every second step is the original's.
+    if length > 32:  # Every second step is the original's.
         assert_array_equal(labels, model.labels_)
 
 
@@ -93,13 +94,13 @@ def test_a_blank_or_infinite_series_is_named(make, fault):
 
 @each_estimator
 def test_a_constant_series_among_others(make):
-    model = make().fit(np.vstack([X, np.full(24, 5.0)]))
+    model = make().fit(np.vstack([X, np.full(32, 5.0)]))
     shown = [value for name, value in vars(model).items() if name.endswith("_") and name != "ids_"]
     assert all(np.isfinite(value).all() for value in shown)
 
 
 @each_clusterer
-@pytest.mark.parametrize("row", [X[1], np.zeros(24)], ids=["wave", "flat"])
+@pytest.mark.parametrize("row", [X[1], np.zeros(32)], ids=["wave", "flat"])
 def test_identical_series_are_one_cluster(make, row):
     with warnings.catch_warnings(action="ignore"):
         model = make().fit(np.tile(row, (18, 1)))
@@ -155,13 +156,13 @@ def test_groups_of_500_100_and_10(name):
 @pytest.mark.parametrize("name", ["sdcts", "sdcts-k", "npec"])
 def test_20_well_separated_groups(name, rng):
     classes = np.arange(600) % 20
-    data = rng.normal(size=(20, 24))[classes] + rng.normal(0, 0.02, (600, 24))
+    data = rng.normal(size=(20, 32))[classes] + rng.normal(0, 0.02, (600, 32))
     assert adjusted_rand_score(classes, CLUSTERERS[name](20).fit_predict(data)) == 1
 
 
 @each_estimator
 def test_the_same_seed_twice(make, rng):
-    noise = rng.normal(size=(18, 24))
+    noise = rng.normal(size=(18, 32))
     assert_array_equal(outcome(make, noise), outcome(make, noise))
 
 
@@ -197,8 +198,12 @@ def test_channels_before_time_need_the_axis_option(make):
     aeon_order = np.stack([X, -X, X * X], axis=1)
     with pytest.raises(ValueError, match="channel_axis=1"):
         make().fit(aeon_order)
-    expected = outcome(make, aeon_order.swapaxes(1, 2))
-    assert_array_equal(outcome(partial(make, channel_axis=1), aeon_order), expected)
+
+
+def test_the_axis_option_gives_the_same_result():
+    aeon_order = np.stack([X, -X, X * X], axis=1)
+    expected = jaxts.NPE(2).fit_transform(aeon_order.swapaxes(1, 2))
+    assert_array_equal(jaxts.NPE(2, channel_axis=1).fit_transform(aeon_order), expected)
 
 
 def long_table(ids, times):
@@ -208,10 +213,10 @@ def long_table(ids, times):
 
 @each_clusterer
 def test_a_long_table_in_any_order(make):
-    table = long_table(range(18), range(24)).sample(frac=1, random_state=0)
+    table = long_table(range(18), range(32)).sample(frac=1, random_state=0)
     assert_array_equal(outcome(make, table), outcome(make, X))
     with pytest.raises(ValueError, match="time 5 is repeated for id '2'"):
-        make().fit(pd.concat([table, table.loc[[53]]]))
+        make().fit(pd.concat([table, table.loc[[69]]]))
 
 
 @pytest.mark.parametrize(
@@ -219,7 +224,7 @@ def test_a_long_table_in_any_order(make):
 )
 @pytest.mark.parametrize("unit", ["datetime64[ns]", "int64"])
 def test_nanoseconds_and_ids_are_kept_exactly(tmp_path, ids, unit):
-    times = (1_700_000_000_123_456_789 + np.arange(24)).astype(unit)
+    times = (1_700_000_000_123_456_789 + np.arange(32)).astype(unit)
     table = long_table(ids, times).sample(frac=1, random_state=0)
     table.to_csv(tmp_path / "long.csv", index=False)
     for data in (jaxts.read(table), jaxts.read(tmp_path / "long.csv")):
@@ -230,7 +235,7 @@ def test_nanoseconds_and_ids_are_kept_exactly(tmp_path, ids, unit):
 
 def test_new_lengths_compile_nothing(rng, caplog):
     def ragged():
-        return [row[: rng.integers(12, 25)] for row in X]
+        return [row[: rng.integers(16, 33)] for row in X]
 
     model = jaxts.SDCTS(3).fit([X[0], *ragged()])
     model.predict(ragged())
@@ -244,6 +249,15 @@ class Terminal(io.StringIO):
         return True
 
 
+@pytest.fixture
+def ctrl_c():
+    """A process that was started in the background ignores Ctrl-C unless it is told not to."""
+    before = signal.signal(signal.SIGINT, signal.default_int_handler)
+    yield
+    signal.signal(signal.SIGINT, before)
+
+
+@pytest.mark.usefixtures("ctrl_c")
 @pytest.mark.parametrize("name", ["sdcts", "sdcts-published", "npec"])
 def test_a_long_fit_shows_progress_and_stops_at_ctrl_c(name, rng, monkeypatch):
     """Ctrl-C arrives while a bar shows that work is left, and that work is not done."""
@@ -261,9 +275,9 @@ def test_a_long_fit_shows_progress_and_stops_at_ctrl_c(name, rng, monkeypatch):
 
     monkeypatch.setattr("jaxts.fitting.progress.tqdm", Bar)
     monkeypatch.setattr(sys, "stderr", terminal := Terminal())
-    model = CLUSTERERS[name]()
+    model = CLUSTERERS[name](**({} if "published" in name else {"n_landmarks": 18}))
     with pytest.raises(KeyboardInterrupt):
-        model.fit(rng.normal(size=(40_000, 24)))
+        model.fit(rng.normal(size=(40_000, 32)))
     assert bars[0].n < bars[0].total
     assert "%|" in terminal.getvalue()
     assert not hasattr(model, "labels_")

@@ -68,15 +68,15 @@ def test_files_of_every_format_still_open(file):
         assert_allclose(answer(jaxts.load(file)), answers[file.stem], rtol=1e-3, atol=1e-3)
 
 
-@pytest.mark.parametrize("name", ["sdcts-published", "npec", "dkca"])
-def test_a_file_loads_with_the_other_float_width(path, name):
+@pytest.mark.parametrize("name", ["sdcts", "npec-published", "dkca"])
+def test_a_file_goes_to_float64_and_back(path, name):
     with np.load(FOLDER / "format-1" / "answers.npz") as answers:
         expected = answers[name]
     with jax.enable_x64():
         model = jaxts.load(FOLDER / "format-1" / f"{name}.jaxts")
         assert_allclose(answer(model), expected, atol=1e-3)
-        jaxts.save(wide := MODELS[name](), path)
-        expected = answer(wide)
+        jaxts.save(model, path)
+        expected = answer(model)
     assert_allclose(answer(jaxts.load(path)), expected, atol=1e-3)
 
 

@@ -11,6 +11,8 @@ from jaxts.data.files import reading
 from jaxts.data.keys import ids_from_text
 from jaxts.data.options import ReadOptions
 
+MOST_LISTED = 30
+
 
 def read_examples(path: Path, ids: np.ndarray, options: ReadOptions) -> np.ndarray:
     """A class number for each of `ids`, or -1. The file may have a header, and blank labels."""
@@ -36,5 +38,7 @@ def read_examples(path: Path, ids: np.ndarray, options: ReadOptions) -> np.ndarr
         if given.nunique() < 2:
             raise ValueError("It needs examples of at least two labels.")
     examples, classes = pd.factorize(labels.first().reindex(known), sort=True)
-    say(f"Learning from {np.count_nonzero(examples >= 0):,} examples of {len(classes)} labels.")
+    listing = ", ".join(f"{number}: {name}" for number, name in enumerate(classes[:MOST_LISTED]))
+    count = np.count_nonzero(examples >= 0)
+    say(f"Learning from {count:,} examples of {len(classes)} labels ({listing}).")
     return examples

@@ -53,7 +53,7 @@ def _reading_flags(
     ] = None,
     missing: Annotated[list[str] | None, _form("Marks a gap, like -200.", metavar="TEXT")] = None,
     header: Annotated[int | None, _form("The line of names; 0 for none.", metavar="LINE")] = None,
-    separator: Annotated[str | None, _form("Between the fields.", metavar="CHARACTER")] = None,
+    separator: Annotated[str | None, _form("Such as ; or tab.", metavar="CHARACTER")] = None,
     decimal: Annotated[str | None, _form("A point or a comma.", metavar="CHARACTER")] = None,
     dayfirst: Annotated[
         bool | None, _form("How to read 01/02/2024.", "--dayfirst/--monthfirst")
@@ -72,6 +72,8 @@ def reads_files(command: Callable[..., None]) -> Callable[..., None]:
 
     @wraps(command)
     def with_flags(**arguments: Any) -> None:
+        if arguments["separator"] in ("tab", r"\t"):
+            arguments["separator"] = "\t"
         options = ReadOptions(**{name: arguments.pop(name) for name in flags})
         command(**arguments, options=options)
 

@@ -78,20 +78,30 @@ def _layout_without_times(roles: Roles) -> Layout:
             return "long"
         if len(values) == 1 or (ids and not plain) or _has_step_column(table, key, values):
             _ask(f"The {table.describe(key)} repeats, but none holds times.", "rows", "long")
-    if key or roles.label or not table.from_text:
+    if not key and len(values) > 2 and (table.names is None or not plain) and _looks_long(roles):
+        _ask(f"The {table.describe(values[:2])} look like ids and times.", "rows", "long")
+    if ids or roles.label or not table.from_text:
+        return "rows"
+    if key:
+        # Text that never repeats beside a few named columns may be dates in an unknown spelling.
+        if key == [0] and not plain and len(table) > 2 * len(values) and not table.repeats(key):
+            _ask(f"The {table.describe(key)} could hold ids or times.", "rows", "columns")
         return "rows"
     if len(values) == 1:
         return "columns"
     if not plain:
         _ask("No column holds ids or times.", "rows", "columns")
-    if table.names is None and len(table) >= max(len(values), 10):
-        if (np.diff(table.numbers(values[:1]), axis=0) > 0).all():
-            _ask("Column 0 rises, as ids and times both do.", "rows", "columns")
-        if table.count(values[0]) < len(table) / 2 and _has_step_column(
-            table, values[:1], values[1:2]
-        ):
-            _ask("Columns 0 and 1 look like ids and times.", "rows", "long")
+    tall = table.names is None and len(table) >= max(len(values), 10)
+    if tall and (np.diff(table.numbers(values[:1]), axis=0) > 0).all():
+        _ask("Column 0 rises, as ids and times both do.", "rows", "columns")
     return "rows"
+
+
+def _looks_long(roles: Roles) -> bool:
+    """Whether the first two columns are whole numbers that recur, but never as a pair."""
+    table, (first, second, *_) = roles.table, roles.values()
+    recurs = table.is_whole(first) and table.count(first) < len(table) / 2
+    return len(table) >= 10 and recurs and _has_step_column(table, [first], [second])
 
 
 def _numbered_keys(roles: Roles) -> list[int]:

@@ -36,8 +36,10 @@ class ReadOptions:
             raise ValueError(f"layout must be 'rows', 'columns' or 'long'; got {self.layout!r}.")
         if self.decimal not in (None, ".", ","):
             raise ValueError(f"decimal must be '.' or ','; got {self.decimal!r}.")
-        if self.separator is not None and len(self.separator) != 1:
-            raise ValueError(f"separator must be one character; got {self.separator!r}.")
+        if self.separator is not None and (len(self.separator) != 1 or self.separator in '"\r\n'):
+            raise ValueError(
+                f"separator must be one character, not a quote; got {self.separator!r}."
+            )
         if self.channel_axis not in (None, 1, 2, -1, -2):
             raise ValueError(f"channel_axis must be 1, 2 or -1; got {self.channel_axis!r}.")
         try:

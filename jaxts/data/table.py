@@ -185,7 +185,7 @@ class Table:
                 codes, distinct = self._factorize(column)
                 self.refuse_any(column, codes < 0, "is not a time. Fill it in or remove the row.")
             times = self._parse_times(distinct, self.kind(column))
-            if (faulty := pd.isna(times)).any():
+            if (faulty := ~np.isfinite(times)).any():
                 self.refuse(column, faulty[codes], "is not a time. Write it like 2024-01-31 or 12.")
             self._times[column] = codes, numbers_as_times(times)
         return self._times[column]

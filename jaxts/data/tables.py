@@ -36,6 +36,14 @@ def frame_as_table(frame: pd.DataFrame, options: ReadOptions) -> Table:
     """`frame`, with an index that holds times or repeats brought in among the columns."""
     if frame.empty:
         raise ValueError(f"The table is empty (shape={frame.shape}). Pass at least one series.")
+    for name, cell in (
+        frame.iloc[:1, np.flatnonzero(frame.dtypes == np.dtype(object))].iloc[0].items()
+    ):
+        if pd.api.types.is_list_like(cell) and not isinstance(cell, tuple):
+            raise ValueError(
+                f"The column {name!r} holds a whole series in each cell. Pass an estimator that "
+                "column alone, or explode it into a long table."
+            )
     index = frame.index
     header = [
         " ".join(map(str, name)).strip() if isinstance(name, tuple) else name
@@ -84,7 +92,7 @@ def _from_columns(roles: Roles) -> Dataset:
             order = np.argsort(times, kind="stable")
             values, times = values[:, order], times[order]
             roles.refuse_repeats(order, times[1:] == times[:-1])
-    if roles.value is None:
+    if roles.value is None and table.from_text:
         filled = [at for at, row in enumerate(values) if row[0] == row[0] or pd.notna(row).any()]
         if 0 < len(filled) < len(columns):
             values, columns = values[filled], [columns[at] for at in filled]

@@ -90,6 +90,7 @@ def embedding(
         middle = own[np.abs(own - np.median(own, axis=0)).sum(axis=1).argmin()]
         if len(clusters) > 1:
             tag(ax, middle[0], middle[1], _numbers(model, cluster), crowded, beside=True)
+    ax.locator_params(nbins=5)
     ax.set_xlabel(spelled(names[0], 60), **literal())
     ax.set_ylabel(spelled(names[1], 60), **literal())
     ax.set_title(shown(len(rows), len(series), _unit(model)), loc="left", size=10)

@@ -163,6 +163,7 @@ QUESTIONS = {
     "507,5,7,2\n312,3,1,9\n944,4,1,8\n": ("id=0", {"id": 0}, (3, 3)),
     "sec,a,b\n0,1,2\n.5,4,1\n1,2,2\n1.5,7,1\n": ("layout=", {"layout": "columns"}, (2, 4)),
     "t,shift,v\n1,x,5\n2,y,6\n3,x,7\n4,y,8\n": ("id='shift'", {"layout": "columns"}, (1, 4)),
+    "Woche,nord\nKW 1,5\nKW 2,7\nKW 3,6\n": ("ids or times", {"layout": "columns"}, (1, 3)),
     "1,2,3,4\n4,1,2,1\n": ("header=0", {"header": 0}, (2, 4)),
     "date,a\n01/02/2024,1\n01/03/2024,2\n": ("dayfirst=True", {"dayfirst": False}, (1, 2)),
     "id;a;b\nx;1,234;5\ny;7;2,500\n": ("decimal=','", {"decimal": ","}, (2, 2)),

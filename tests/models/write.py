@@ -17,7 +17,7 @@ FOLDER = Path(__file__).parent
 
 def series():
     """Three plain shapes with a little noise: 18 to fit, and 6 new ones."""
-    time = np.linspace(0, 1, 24)
+    time = np.linspace(0, 1, 32)
     shapes = np.tile([time, np.sin(9 * time), abs(time - 0.5)], (8, 1))
     return np.split(shapes + np.random.default_rng(0).normal(0, 0.02, shapes.shape), [18])
 
@@ -35,6 +35,7 @@ def with_ids(values):
 MODELS = {
     "sdcts": lambda: jaxts.SDCTS(3).fit(with_ids(series()[0])),
     "sdcts-published": lambda: jaxts.SDCTS.as_published(threshold=0.05).fit(series()[0]),
+    "sdcts-steered": lambda: jaxts.SDCTS(3).fit(series()[0], examples=[0, 1, 2] * 2 + [-1] * 12),
     "npec": lambda: jaxts.NPEC(3, n_members=8).fit(series()[0]),
     "npec-published": lambda: jaxts.NPEC.as_published(3, n_components=2, n_members=8).fit(
         series()[0]
