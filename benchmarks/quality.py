@@ -11,7 +11,6 @@ from functools import partial
 from pathlib import Path
 from unittest.mock import patch
 
-import jax
 import numpy as np
 import pandas as pd
 from sklearn.cluster import HDBSCAN, KMeans
@@ -24,6 +23,7 @@ import jaxts
 from benchmarks.harness import installed
 from jaxts.core.profile import SHARES
 from jaxts.data.series import Series, as_series
+from jaxts.fitting.sharing import sharing
 
 Method = Callable[[Series, np.ndarray, int], tuple[np.ndarray, np.ndarray]]
 """From the series, their classes and a seed to two labellings that should agree."""
@@ -64,7 +64,7 @@ def untold(series: Series, k: int, seed: int) -> np.ndarray:
 
 
 def without(parts: list[str], series: Series, k: int, seed: int) -> np.ndarray:
-    with patch.dict(SHARES, dict.fromkeys(parts, 0.0)):
+    with patch.dict(SHARES, dict.fromkeys(parts, 0.0)), sharing([]):
         return told(series, k, seed)
 
 
@@ -165,15 +165,18 @@ def load(folder: Path) -> tuple[Series, np.ndarray]:
 def score(folder: Path, methods: list[str], n_seeds: int) -> dict[str, float]:
     series, classes = load(folder)
     row = {"series": len(series), "classes": classes.max() + 1}
-    for name in methods:
-        runs = [METHODS[name](series, classes, seed) for seed in range(n_seeds)]
+    results: dict[str, list] = {name: [] for name in methods}
+    for seed in range(n_seeds):
+        # The methods share their profile, as the fits of a sweep do.
+        with sharing([]):
+            for name in methods:
+                results[name].append(METHODS[name](series, classes, seed))
+    for name, runs in results.items():
         row[name] = np.mean([adjusted_rand_score(*run) for run in runs])
         if name == "SDCTS()":
             found = np.array([labels.max() + 1 for _, labels in runs])
             row["found"] = found.mean()
             row["within 2x"] = np.mean(np.abs(np.log2(found / row["classes"])) <= 1)
-    # Every data set compiles kernels of its own.
-    jax.clear_caches()
     return row
 
 

@@ -1,7 +1,7 @@
 """Keep the leading principal components of wide rows, and the size of what they leave out."""
 
 from functools import partial
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import jax
 import jax.numpy as jnp
@@ -23,10 +23,12 @@ class Compression(NamedTuple):
 
 
 class Compressed(NamedTuple):
-    """Compressed rows."""
+    """Compressed rows, on the device or on the host."""
 
-    points: Float[Array, "row component"]
-    residuals: Float[Array, " row"]
+    points: Any
+    """(row, component)"""
+
+    residuals: Any
     """Each row's squared distance from the span of the axes."""
 
 

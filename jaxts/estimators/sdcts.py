@@ -37,7 +37,7 @@ class SDCTS(SeriesClusterer):
     similarity : "profile" or "aligned"
         How reduced series are compared: by their `ShapeProfile`, or by the paper's eq. 12.
     resolution : float
-        Without `n_clusters`: above 1 for finer clusters, below 1 for coarser. Try 2 or 0.5.
+        Without `n_clusters`: 2 asks for twice the clusters that the data suggests, 0.5 for half.
     scaling : "auto", "series" or "dataset"
         "series" standardises each channel of each series, so only shape counts. "dataset"
         standardises each channel over all series, so level and amplitude count too. "auto" is
@@ -70,8 +70,9 @@ class SDCTS(SeriesClusterer):
     Examples
     --------
     >>> from jaxts.datasets import cylinder_bell_funnel
-    >>> SDCTS().fit(cylinder_bell_funnel(150)[0]).n_clusters_
-    3
+    >>> X, _ = cylinder_bell_funnel(120, 64)
+    >>> SDCTS(3).fit(X).cluster_centers_.shape
+    (3, 64)
     """
 
     def __init__(
@@ -170,5 +171,5 @@ class SDCTS(SeriesClusterer):
         threshold = check_number("threshold", 0.225 if self.threshold is None else self.threshold)
         self._model = model = fit_aligned(series, max_error, threshold)
         self.labels_ = model.labels.copy()
-        vars(self).pop("membership_", None)
+        self.__dict__.pop("membership_", None)
         return model.medoids.copy()

@@ -9,7 +9,7 @@ from jaxts.core.diffusion import Modes, diffuse, slow_modes
 from jaxts.core.graph import neighbor_graph
 from jaxts.core.neighbors import Neighbors, nearest_neighbors
 from jaxts.fitting.blocks import block_size, row_blocks, run_blocks
-from jaxts.fitting.discovery import choose_grain, found_clusters, walk_length
+from jaxts.fitting.discovery import best_grain
 from jaxts.fitting.kmeans import best_kmeans, pad_centres
 from jaxts.fitting.landmarks import join
 from jaxts.fitting.padding import pad_rows, padded_size, row_mask
@@ -66,15 +66,20 @@ def cluster_by_diffusion(
     points: np.ndarray, neighbors: Neighbors, n_clusters: int | None, resolution: float, seed: int
 ) -> np.ndarray:
     """Labels for points, given their `own_neighbors`."""
-    n_points = len(neighbors.indices)
-    if n_clusters is not None and n_clusters >= n_points:
-        return np.arange(n_points)
-    diffusion = fit_diffusion(neighbors, n_clusters, seed)
-    return (
-        split_into(diffusion, n_clusters, seed)
-        if n_clusters
-        else discover(points, diffusion, resolution)
-    )
+    if n_clusters is None:
+        labels = discover(points, neighbors, fit_diffusion(neighbors, None, seed))
+        found = len(np.unique(labels))
+        n_clusters = count_at(resolution, found)
+        if n_clusters == found:
+            return labels
+    if n_clusters >= len(points):
+        return np.arange(len(points))
+    return split_into(fit_diffusion(neighbors, n_clusters, seed), n_clusters, seed)
+
+
+def count_at(resolution: float, found: int) -> int:
+    """The clusters that a resolution asks for, where the data suggests `found`."""
+    return max(round(resolution * found), 1)
 
 
 def fit_diffusion(neighbors: Neighbors, n_clusters: int | None, seed: int) -> Diffusion:
@@ -104,20 +109,20 @@ def points_for(diffusion: Diffusion, n_clusters: int) -> jax.Array:
     return diffuse(diffusion.modes, FADING / max(rate, FADING / LONGEST_WALK))
 
 
+@shared
 def split_into(diffusion: Diffusion, n_clusters: int, seed: int) -> np.ndarray:
     """Labels for that many clusters, by k-means."""
     points = points_for(diffusion, n_clusters)
     run = best_kmeans(points, diffusion.valid, n_clusters, n_init=N_RESTARTS, seed=seed)
-    return run.labels[: len(diffusion.strengths)]
+    return np.asarray(run.labels)[: len(diffusion.strengths)]
 
 
-def discover(points: np.ndarray, diffusion: Diffusion, resolution: float) -> np.ndarray:
+@shared
+def discover(points: np.ndarray, neighbors: Neighbors, diffusion: Diffusion) -> np.ndarray:
     """Labels for the clusters that sequential assignment finds, refined by Lloyd's iteration."""
     modes, valid, strengths = diffusion
-    grain = choose_grain(points, modes, strengths) + 2 * float(np.log2(resolution))
-    diffused = diffuse(modes, walk_length(grain))
-    centres = found_clusters(np.asarray(diffused)[: len(points)], strengths, grain)
+    diffused, centres, _ = best_grain(points, neighbors, modes, strengths)
     # Room for more, so that the number found seldom decides what is compiled.
-    centres = pad_centres(centres, room=32)
+    centres = pad_centres(centres, room=32 * (1 + len(centres) // 32))
     run = best_kmeans(diffused, valid, len(centres), n_init=1, seed=0, init=centres)
-    return run.labels[: len(points)]
+    return np.asarray(run.labels)[: len(points)]

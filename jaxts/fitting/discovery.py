@@ -1,42 +1,52 @@
 """Find how many clusters there are: the paper's sequential rule, at the grain that fits best."""
 
+from typing import NamedTuple
+
+import jax
 import numpy as np
 
 from jaxts.core.diffusion import Modes, diffuse
+from jaxts.core.neighbors import Neighbors
 from jaxts.fitting.membership import cluster_means
-from jaxts.fitting.sharing import shared
 
 # Each grain is finer than the last: its walk is shorter, and a series must be more alike to join.
-N_GRAINS = 6
-LONGEST_WALK = 28.0
-# The points that found the clusters, and those on which a grain is judged.
+WALKS = 28 * 2 ** (-np.arange(6) / 2)
+LEAST_COSINES = (0.1, 0.15, 0.25, 0.35, 0.45, 0.55)
+# The points that found the clusters, and those whose silhouette judges them.
 N_FOUNDERS = 400
 N_JUDGED = 1000
-# Twice the clusters must raise the silhouette by 7% to be preferred.
-PARSIMONY = 0.1
+# Twice the clusters must raise the silhouette by 11% to be preferred.
+PARSIMONY = 0.15
 
 
-def walk_length(grain: float) -> float:
-    return LONGEST_WALK * 2 ** (-grain / 2)
+class Grain(NamedTuple):
+    """The clusters after one length of walk."""
+
+    diffused: jax.Array
+    centres: np.ndarray
+    merit: float
 
 
-@shared
-def choose_grain(points: np.ndarray, modes: Modes, strengths: np.ndarray) -> int:
-    """The grain whose clusters stand apart best among the `points` themselves."""
+def best_grain(
+    points: np.ndarray, neighbors: Neighbors, modes: Modes, strengths: np.ndarray
+) -> Grain:
+    """The grain whose clusters stand apart best among the `points`, and part fewest neighbours."""
 
-    def merit(grain: int) -> float:
-        diffused = np.asarray(diffuse(modes, walk_length(grain)))[: min(len(points), N_JUDGED)]
-        centres = found_clusters(diffused, strengths, grain)
-        nearest = np.argmax(diffused @ centres.T - np.sum(centres**2, axis=1) / 2, axis=1)
-        labels = np.unique(nearest, return_inverse=True)[1]
-        return rough_silhouette(points[:N_JUDGED], labels) * len(centres) ** -PARSIMONY
+    def grain(walk: float, least_cosine: float) -> Grain:
+        padded = diffuse(modes, float(walk))
+        diffused = np.asarray(padded)[: len(points)]
+        centres = found_clusters(diffused, strengths, least_cosine)
+        labels = np.argmax(diffused @ centres.T - np.sum(centres**2, axis=1) / 2, axis=1)
+        together = np.mean(labels.take(neighbors.indices[:, 1:4], mode="clip") == labels[:, None])
+        judged = np.unique(labels[:N_JUDGED], return_inverse=True)[1]
+        silhouette = rough_silhouette(points[:N_JUDGED], judged)
+        return Grain(padded, centres, silhouette * together**2 * len(centres) ** -PARSIMONY)
 
-    return max(range(N_GRAINS), key=merit)
+    return max(map(grain, WALKS, LEAST_COSINES), key=lambda each: each.merit)
 
 
-def found_clusters(diffused: np.ndarray, strengths: np.ndarray, grain: float) -> np.ndarray:
+def found_clusters(diffused: np.ndarray, strengths: np.ndarray, least_cosine: float) -> np.ndarray:
     """The centres that sequential assignment gives. Strongly linked points go first."""
-    least_cosine = min(max(0.05 + 0.1 * grain, 0.1), 0.9)
     founders = diffused[np.argsort(-strengths[:N_FOUNDERS], kind="stable")]
     centres = assign_sequentially(founders, least_cosine)
     # A small group may have had no member among the founders.

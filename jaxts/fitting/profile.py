@@ -1,7 +1,7 @@
 """Fit the shape profile to a sample of the series, and stream the others through it."""
 
 from functools import partial
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import jax
 import numpy as np
@@ -118,6 +118,6 @@ def _fit_bins(landmarks: Landmarks) -> Bins:
 _product = jax.jit(matmul)
 
 
-def _describe(bins: Bins, values: jax.Array) -> jax.Array:
+def _describe(bins: Bins, values: jax.Array) -> Any:
     # Two calls, so that the bins and the profile share one compilation of the feature points.
     return describe(values, segment_features(values), bins)

@@ -13,7 +13,7 @@ from jaxts.core.neighbors import Neighbors
 from jaxts.data.canonical import Series
 from jaxts.fitting.blas import serial_blas
 from jaxts.fitting.blocks import run_blocks
-from jaxts.fitting.diffusion import Index, cluster_by_diffusion, own_neighbors
+from jaxts.fitting.diffusion import Index, cluster_by_diffusion, count_at, own_neighbors
 from jaxts.fitting.landmarks import N_LANDMARKS, Landmarks, join, stream
 from jaxts.fitting.membership import Extents, largest_first, measure_clusters, typicality
 from jaxts.fitting.padding import padded_size, working_dtype
@@ -101,8 +101,10 @@ def place(model: ProfileModel, series: Series, rows: np.ndarray | None = None) -
 
 
 def _unaided(landmarks: Landmarks, n_clusters: int | None, resolution: float) -> Clustered:
-    # Whoever asks for finer clusters wants even plain groups split.
-    if resolution <= 1 and (plain := find_plain_groups(landmarks, n_clusters)):
+    plain = find_plain_groups(landmarks, n_clusters)
+    if plain and resolution != 1:
+        return _unaided(landmarks, count_at(resolution, int(plain.labels.max()) + 1), 1.0)
+    if plain:
         encoder, encoded, labels = plain
         neighbors = own_neighbors(encoded.points)
     else:
@@ -117,7 +119,7 @@ def _unaided(landmarks: Landmarks, n_clusters: int | None, resolution: float) ->
 def _steered(
     landmarks: Landmarks, n_clusters: int | None, resolution: float, examples: Examples
 ) -> Clustered:
-    if resolution <= 1 and (plain := find_plain_groups(landmarks, None)):
+    if resolution == 1 and (plain := find_plain_groups(landmarks, None)):
         labels = name_groups(plain.labels, examples)
         if labels is not None and n_clusters in (None, labels.max() + 1):
             return Clustered(

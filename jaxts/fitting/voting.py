@@ -75,7 +75,7 @@ def fit_on_values(series: Series, settings: VoteSettings) -> tuple[Voters, Outco
     elif settings.embedding == "pca":
         axes = pca_axes(points, len(series))[:, :most].copy()
     elif settings.embedding == "paa":
-        axes = paa_axes(*frame.mean.shape, most)
+        axes = paa_axes(len(frame.mean), series.n_channels, most)
     points = along(points, axes)
     ensemble, ballot = _fit_ensemble(points, len(series), settings)
     encoded = _whole(np.asarray(points)[: len(series)])

@@ -5,7 +5,7 @@ from functools import partial
 import jax.numpy as jnp
 import numpy as np
 
-from jaxts.core import compression, diffusion, graph, histograms, noise, profile
+from jaxts.core import compression, diffusion, graph, histograms, noise, profile, steering
 from jaxts.core.neighbors import Neighbors
 
 N = 24
@@ -43,7 +43,16 @@ def _rates(links, valid, start):
     return diffusion.slow_modes(links, valid, start).rates
 
 
+def _classes(count):
+    return jnp.asarray(np.arange(count) % 3 - 1, jnp.int32)
+
+
 KERNELS = {
+    "learn_map": lambda: (steering.learn_map, (_normal(N, 3) / 3, _classes(N))),
+    "class_scores": lambda: (
+        partial(steering.class_scores, n_classes=2),
+        (_normal(N, 3), _normal(N, 4) / 2, _draws()[0], _classes(8)),
+    ),
     "segment_features": lambda: (histograms.segment_features, (_normal(4, 2, 20),)),
     "choose_bins": lambda: (profile.choose_bins, (*_sample(), *_draws())),
     "describe": lambda: (profile.describe, (*_sample(), _bins())),

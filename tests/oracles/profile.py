@@ -65,6 +65,22 @@ def walk_products(matrix, jump, time):
     return rates[1:], points @ points.T
 
 
+def neighborhood_loss(change, points, classes, sharpness, penalty):
+    moved, loss = points + points @ change, penalty * np.sum(change**2)
+    for index, point in enumerate(moved):
+        odds = np.delete(np.exp(-sharpness * np.sum((moved - point) ** 2, axis=1)), index)
+        if (fellows := np.delete(classes, index) == classes[index]).any():
+            loss -= np.log(odds[fellows].sum() / odds.sum())
+    return loss
+
+
+def class_scores(points, diffused, examples, classes, ridge):
+    kernel = diffused @ diffused.T + np.exp(-np.sum((points[:, None] - points) ** 2, axis=2))
+    targets = np.eye(classes.max() + 1)[classes]
+    among = kernel[np.ix_(examples, examples)] + ridge * np.eye(len(examples))
+    return kernel[:, examples] @ np.linalg.solve(among, targets - targets.mean(axis=0))
+
+
 def sequential_clusters(points, least_cosine):
     clusters = []
     for point in points:
