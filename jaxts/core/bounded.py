@@ -1,6 +1,6 @@
 """Lloyd's iteration that skips the points whose label cannot have changed. It is exact.
 
-As in Hamerly (2010), a point keeps its label until the centres have moved by its margin: the
+As in Hamerly's algorithm, a point keeps its label until the centres have moved by its margin: the
 distance to the runner-up less that to its own centre. Bounds are not updated point by point.
 Each cluster has a clock that adds up the moves that matter to it, and each point has the time
 on that clock at which its margin expires.
@@ -29,7 +29,7 @@ from jaxts.core.assignment import (
     zero_unused,
 )
 from jaxts.core.blocks import map_blocks
-from jaxts.core.kmeans_layout import kmeans_layout
+from jaxts.core.layout import current_layout
 from jaxts.core.lloyd import Clustering, Progress, no_progress
 from jaxts.core.means import (
     Moments,
@@ -223,7 +223,7 @@ def _neighbourhoods(centres: Array, moments: Moments, moves: Array) -> tuple[Arr
 
 def _reassign(state: Bounded, points: Array, weights: Array, at_risk: Array) -> Bounded:
     """Give the points at risk their nearest centres and new margins."""
-    layout = kmeans_layout()
+    layout = current_layout()
     # A part-filled buffer costs as much as a full one, but a matrix product needs many rows.
     most = layout.risk_rows * (1 if few_features(points) else 8)
     size = min(most, points_per_block(state.centres), len(points) // 4 + 64)
@@ -245,7 +245,7 @@ def _reassign(state: Bounded, points: Array, weights: Array, at_risk: Array) -> 
             partial(_transfer, moves, state.centres),
             (state.moments, state.journal),
             (before != after) & ~blank,
-            min(layout.transfer_rows, size),
+            min(layout.moved_rows, size),
         )
         return state._replace(
             moments=moments,

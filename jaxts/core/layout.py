@@ -32,6 +32,15 @@ class Layout(NamedTuple):
     tile_points: int
     """Feature points per series that a tile of the similarity matrix sums at once."""
 
+    dense_work: int
+    """Multiplications in a pass of k-means up to which skipping points does not pay."""
+
+    risk_rows: int
+    """The most points at risk that k-means reassigns at a time, if they have few features."""
+
+    moved_rows: int
+    """The most points that k-means moves between its clusters' sums at a time."""
+
 
 CPU = Layout(
     block_elements=2**18,
@@ -42,6 +51,9 @@ CPU = Layout(
     tile_series=512,
     tile_rows=16,
     tile_points=4,
+    dense_work=2**23,
+    risk_rows=512,
+    moved_rows=96,
 )
 ACCELERATOR = Layout(
     block_elements=2**27,
@@ -52,6 +64,9 @@ ACCELERATOR = Layout(
     tile_series=4096,
     tile_rows=4096,
     tile_points=32,
+    dense_work=2**30,
+    risk_rows=2**18,
+    moved_rows=2**14,
 )
 
 # `with use_layout(ACCELERATOR):` traces another backend's code. It is part of jit's cache key.

@@ -15,7 +15,7 @@ from jaxts.core.assignment import distance_columns, few_features, rounding, squa
 from jaxts.core.blocks import fold_blocks
 from jaxts.core.layout import current_layout
 from jaxts.core.products import matmul
-from jaxts.core.shards import SPLIT, gathered, per_share, share_index, split_fields, total
+from jaxts.core.shards import SPLIT, WHOLE, gathered, per_share, share_index, split_fields, total
 
 # A cumulative sum is slow, so a draw first finds a tile of this many points.
 TILE = 64
@@ -79,7 +79,7 @@ def add_seeds(
         odds = jnp.where(seeds.distance > resolution, seeds.distance if spread else 1, 0)
         # The first centre is not the best of several: restarts would all begin in the middle.
         uniforms = jnp.where(first, draws[0, 0], draws[index])
-        candidates = _sample(points, weights * jnp.where(first, 1, odds), uniforms)
+        candidates = sample_points(points, weights * jnp.where(first, 1, odds), uniforms)
         columns = distance_columns(points, candidates, norms)
         if len(candidates) == 1:
             inertias = jnp.zeros(1, points.dtype)
@@ -103,16 +103,18 @@ def _inertias_in_cache(
     def add(sums: Array, block: tuple[Array, ...], _: Array, fresh: Array) -> Array:
         weights, before, *features = (row[None, :] for row in block)
         after = sum((x - c[:, None]) ** 2 for x, c in zip(features, candidates.T, strict=True))
-        return sums + jnp.where(fresh[None, :], weights, 0) * jnp.where(
-            after < before, after, before
-        )
+        # `minimum` would also look for NaN.
+        nearer = jnp.where(after < before, after, before)
+        return sums + jnp.where(fresh[None, :], weights, 0) * nearer
 
     size = min(4 * TILE, len(weights))
     zeros = jnp.zeros((len(candidates), size), weights.dtype)
     return fold_blocks(add, zeros, (weights, distance, *features), size).sum(axis=1)
 
 
-def _sample(points: Array, odds: Float[Array, " n"], draws: Float[Array, " m"]) -> Array:
+@jax.jit
+@per_share(SPLIT, SPLIT, output=WHOLE)
+def sample_points(points: Array, odds: Float[Array, " n"], draws: Float[Array, " m"]) -> Array:
     """A point for each draw, in proportion to `odds`. If they are all 0, it is the first."""
     tiles = jnp.pad(odds, (0, -len(odds) % TILE)).reshape(-1, TILE)
     totals = gathered(tiles.sum(axis=1))

@@ -33,6 +33,7 @@ class Splits(NamedTuple):
     """The best cut found for each cluster."""
 
     halves: Float[Array, "k 2 d"]
+    sizes: Float[Array, "k 2"]
     gain: Float[Array, " k"]
     """How much inertia the cut saves."""
     separation: Float[Array, " k"]
@@ -76,7 +77,7 @@ def best_splits(engine: Engine) -> Splits:
     scatter = mass * ((moments.scatter - gain) / jnp.maximum(moments.mass, 1))[:, None]
     low, high = (_Group(mass[:, side], scatter[:, side], along[:, side]) for side in (0, 1))
     separation = _separation((position[:, 1] - position[:, 0]) ** 2, low, high, moments)
-    return Splits(engine.state.centres[:, None] + means, gain, separation)
+    return Splits(engine.state.centres[:, None] + means, mass, gain, separation)
 
 
 @jax.jit

@@ -13,9 +13,8 @@ import jax.numpy as jnp
 import numpy as np
 
 from jaxts.core import bounded
-from jaxts.core.assignment import GROUP, squared_norms
+from jaxts.core.assignment import GROUP, few_features, squared_norms
 from jaxts.core.bounded import Bounded
-from jaxts.core.kmeans_layout import kmeans_layout
 from jaxts.core.layout import block_rows, current_layout
 from jaxts.core.lloyd import Clustering, lloyd, restarts
 from jaxts.core.mesh import use_mesh
@@ -109,8 +108,8 @@ def _runs(
     if weights.dtype != points.dtype:
         weights = weights.astype(points.dtype)
     tolerance = tol * mean_variance(points, weights) if tol else 0.0
-    # Points are skipped mostly in the late iterations, which a tolerance cuts off.
-    most_work = kmeans_layout().dense_work * (4 if tol else 1)
+    # Where distances are cheap, skipping pays only in the late iterations that `tol` cuts off.
+    most_work = current_layout().dense_work * (4 if tol and few_features(points) else 1)
     dense = _work(points, capacity(n_clusters)) <= most_work and use_shards.value is None
     room = _planned_room(n_clusters)
 
@@ -190,8 +189,8 @@ def _dense_restarts(
     def run(batch: slice) -> list[Clustering]:
         chosen = np.resize(draws[batch], (size, *draws.shape[1:]))
         runs = restarts(points, weights, chosen, n_clusters, max_iter, tolerance, spread=spread)
-        lanes = zip(*jax.device_get(runs), strict=True)
-        return [Clustering(*lane) for lane in lanes][: batch.stop - batch.start]
+        each = zip(*jax.device_get(runs), strict=True)
+        return list(map(Clustering._make, each))[: batch.stop - batch.start]
 
     for batch in run_blocks(run, row_blocks(len(draws), size), "k-means"):
         yield from batch
@@ -202,7 +201,7 @@ def _paced(total: int, work: int, description: str, unit: str) -> Iterator[int]:
 
     The first stride comes from the `work` of a step. If it is the only one, no bar is built.
     """
-    stride = max(256 * kmeans_layout().dense_work // work, 1)
+    stride = max(256 * current_layout().dense_work // work, 1)
     started, done = time.perf_counter(), min(stride, total)
     yield done
     with progress(description, total, unit) as bar:

@@ -4,19 +4,24 @@ Every decision here rests on a few passes over the points, so they are taken onl
 clusters have changed noticeably since the last look.
 """
 
+from collections.abc import Iterator
 from typing import NamedTuple
 
 import jax
 import numpy as np
+from scipy.optimize import linear_sum_assignment
 from scipy.spatial.distance import cdist
 
 from jaxts.core import bounded
 from jaxts.core.edits import Engine
-from jaxts.core.splits import best_splits, separations
-from jaxts.fitting.kmeans import converge, pad_centres
+from jaxts.core.mesh import use_mesh
+from jaxts.core.seeding import sample_points
+from jaxts.core.shards import use_shards
+from jaxts.core.splits import Splits, best_splits, separations
+from jaxts.fitting.kmeans import converge, kmeans_restarts, pad_centres
 
 # Look again once this share of all the inertia has changed, or this share of one cluster's.
-TOTAL_CHANGE = 0.04
+TOTAL_CHANGE = 0.03
 CLUSTER_CHANGE = 0.25
 # Try a swap if the cut saves this share of what the join costs; Lloyd's iteration adds to it.
 PROMISING = 0.4
@@ -26,6 +31,11 @@ TRIAL_ITERATIONS = 6
 CLUSTER_SAVING = 0.1
 # Saving this share of all the inertia is always enough.
 AMPLE_SAVING = 0.015
+# Among few clusters, one that holds several groups may take more than a swap to undo. If a cut
+# saves this share of it (a round one's saves a third), a fresh k-means on a sample is tried too.
+FEW_CLUSTERS = 16
+LUMPY = 0.45
+SAMPLE = 2048
 # Separations (see `core.splits`). The gap between them keeps a pair from flickering.
 JOIN_BELOW = 3.6
 CUT_ABOVE = 4.3
@@ -64,7 +74,7 @@ def swap_centres(engine: Engine, max_iter: int) -> Engine:
         k, n_points = len(clusters.sizes), clusters.sizes.sum()
         saving = min(max(CLUSTER_SAVING / k, 3 / np.sqrt(k * n_points)), AMPLE_SAVING)
         goal = (1 - saving) * clusters.scatter.sum()
-        for centres in _swaps(engine, clusters):
+        for centres in _alternatives(engine, clusters):
             trial = bounded.relocate(engine.state, pad_centres(centres, len(state.centres)))
             trial = converge(trial, points, weights, min(TRIAL_ITERATIONS, max_iter))
             if np.asarray(trial.moments.squares).sum() < goal:
@@ -130,28 +140,47 @@ def _joined(clusters: Checkpoint, a: int, b: int) -> np.ndarray:
     return np.average(clusters.centres[[a, b]], axis=0, weights=clusters.sizes[[a, b]] + 1e-9)
 
 
-def _swaps(engine: Engine, clusters: Checkpoint) -> list[np.ndarray]:
-    """The centres after each of the most promising swaps."""
-    k = len(clusters.centres)
-    splits, costs = jax.device_get(best_splits(engine)), _join_costs(clusters)
-    cheapest = np.unravel_index(np.argsort(costs, axis=None)[: TRIALS + 2], costs.shape)
-    options = [
-        (costs[a, b] / splits.gain[cut], cut, a, b)
-        for cut in np.argsort(-splits.gain[:k])[: TRIALS + 2]
-        for a, b in zip(*cheapest, strict=True)
-        if splits.gain[cut] > PROMISING * costs[a, b]
-    ]
-    swaps = []
-    for _, cut, a, b in sorted(options)[:TRIALS]:
-        # The smaller of the pair gives up its centre, unless it is the one to be cut.
-        kept, freed = (
-            (a, b) if (cut == a, clusters.sizes[a]) >= (cut == b, clusters.sizes[b]) else (b, a)
-        )
-        centres = clusters.centres.copy()
-        centres[kept] = _joined(clusters, a, b)
-        centres[[cut, freed]] = splits.halves[cut]
-        swaps.append(centres)
-    return swaps
+def _alternatives(engine: Engine, clusters: Checkpoint) -> Iterator[np.ndarray]:
+    """Other centres that are worth a trial."""
+    splits, k = jax.device_get(best_splits(engine)), len(clusters.centres)
+    yield from _swaps(splits, clusters)
+    scatter = clusters.scatter
+    lumpy = splits.gain[:k] > np.maximum(LUMPY * scatter, AMPLE_SAVING * scatter.sum())
+    if 1 < k <= FEW_CLUSTERS and lumpy.any():
+        yield from _fresh_centres(engine, clusters.centres)
+
+
+def _fresh_centres(engine: Engine, present: np.ndarray) -> Iterator[np.ndarray]:
+    """The best few results of k-means on a sample, each centre in the place of one near it."""
+    draws = (np.arange(SAMPLE) + np.random.default_rng(0).random(SAMPLE)) / SAMPLE
+    sample = np.asarray(sample_points(engine.points, engine.weights, draws.astype(present.dtype)))
+    with use_shards(None), use_mesh(None):
+        points, weights = jax.device_put((sample, np.ones(SAMPLE, sample.dtype)))
+        runs = kmeans_restarts(points, weights, len(present), n_init=10, seed=0)
+    # A sample can rank two good clusterings the wrong way round.
+    _, distinct = np.unique(
+        np.round(runs.inertia / (runs.inertia.max() or 1), 4), return_index=True
+    )
+    for centres in runs.centres[distinct[: TRIALS + 1]]:
+        yield centres[linear_sum_assignment(cdist(present, centres, "sqeuclidean"))[1]]
+
+
+def _swaps(splits: Splits, clusters: Checkpoint) -> list[np.ndarray]:
+    """The centres after each of the most promising swaps: a cut, and then the cheapest join."""
+    k, swaps = len(clusters.centres), []
+    for cut in np.argsort(-splits.gain[:k])[: 2 * TRIALS]:
+        centres = np.concatenate([clusters.centres, splits.halves[cut, 1:]])
+        sizes = np.append(clusters.sizes, splits.sizes[cut, 1])
+        centres[cut], sizes[cut] = splits.halves[cut, 0], splits.sizes[cut, 0]
+        pieces = clusters._replace(centres=centres, sizes=sizes)
+        costs = _join_costs(pieces)
+        costs[cut, k] = np.inf
+        a, b = map(int, np.unravel_index(costs.argmin(), costs.shape))
+        if splits.gain[cut] > PROMISING * costs[a, b]:
+            centres[a] = _joined(pieces, a, b)
+            centres[b] = centres[k]
+            swaps.append((costs[a, b] / splits.gain[cut], centres[:k]))
+    return [centres for _, centres in sorted(swaps, key=lambda swap: swap[0])[:TRIALS]]
 
 
 def _with_joins(engine: Engine, clusters: Checkpoint) -> np.ndarray:
@@ -175,7 +204,7 @@ def _with_cuts(
 ) -> np.ndarray:
     """The centres once the clusters with separate halves, or else all large ones, are cut."""
     k = len(clusters.centres)
-    halves, gain, separation = (np.asarray(part)[:k] for part in best_splits(engine))
+    halves, _, gain, separation = (np.asarray(part)[:k] for part in best_splits(engine))
     large = (clusters.sizes >= 2 * LEAST_PIECE) & (gain > 0)
     cuts = np.flatnonzero(large if blindly else separation > CUT_ABOVE)
     cuts = cuts[np.argsort(-gain[cuts])][: max_clusters - k]

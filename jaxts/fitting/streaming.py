@@ -4,7 +4,6 @@ import jax
 import numpy as np
 
 from jaxts.core.assignment import nearest_centre
-from jaxts.core.kmeans_layout import kmeans_layout
 from jaxts.core.lloyd import Clustering
 from jaxts.core.means import Moments, moments_of, per_mass, refill
 from jaxts.core.shards import use_shards
@@ -16,13 +15,15 @@ from jaxts.fitting.progress import progress
 
 # Values in a block. A few blocks are under way at once.
 BLOCK = 2**23
+# Bytes that k-means may fill on a device that states no limit, such as a CPU.
+MEMORY = 2**33
 
 
 def rows_that_fit(rows: HostOrDevice) -> int:
     """How many such rows the devices can hold, with room to work on them."""
     mesh = use_shards.value
     devices = jax.local_devices()[:1] if mesh is None else mesh.local_devices
-    limit = (devices[0].memory_stats() or {}).get("bytes_limit", kmeans_layout().memory)
+    limit = (devices[0].memory_stats() or {}).get("bytes_limit", MEMORY)
     # Loading takes two copies, and the bounds and the seeding take about 20 numbers a point.
     return len(devices) * limit // ((2 * rows.shape[1] + 20) * working_dtype(rows).itemsize)
 

@@ -118,13 +118,11 @@ def first_slice(
     rows, weights = device.load(frame, points, device.slot_count(len(points)))
     if isinstance(start.init, str):
         # With no number given, start from too many clusters: joining them is the safer way.
+        pieces = max(int(of_every_host(len(points)).sum()) // FIRST_PIECE, 1)
         best = best_kmeans(
             rows,
             weights,
-            rules.n_clusters
-            or max(
-                min(rules.max_clusters, int(of_every_host(len(points)).sum()) // FIRST_PIECE), 1
-            ),
+            rules.n_clusters or min(rules.max_clusters, pieces),
             init=start.init,
             n_init=start.n_init if rules.n_clusters else 1,
             seed=start.seed,

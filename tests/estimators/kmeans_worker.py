@@ -1,14 +1,9 @@
-"""Fit KMeans and DKCA on this process's rows, and pickle what came out.
-
-python -m tests.estimators.kmeans_worker OUT [RANK PORT]
-"""
-
-import pickle
-import sys
-from pathlib import Path
+"""Fits of KMeans and DKCA that `tests.workers` repeats on several devices and hosts."""
 
 import jax
 import numpy as np
+
+from jaxts import DKCA, KMeans
 
 PLACES = 14 * np.array([[0, 0], [1, 0], [0, 1], [1, 1]])
 # No device count divides this, and the first of two hosts has fewer rows than the second.
@@ -16,8 +11,6 @@ N, FIRST_HOST = 563, 200
 
 
 def results(devices, rows=slice(None)):
-    from jaxts import DKCA, KMeans
-
     rng = np.random.default_rng(0)
     noise, blob, ids = rng.normal(size=(N, 2)), np.arange(N) % 3, np.arange(N)[rows]
     X, weights = 1e6 + PLACES[blob] + noise, rng.uniform(0.5, 2, N)
@@ -31,15 +24,16 @@ def results(devices, rows=slice(None)):
     X = 1e6 + PLACES[np.where(np.arange(N) % 9 == 0, 3, blob)] + noise
     tracker.partial_fit(X[rows], ids=ids)
     tracker.update(remove=ids[ids % 50 == 7])
+    mended = DKCA(2, init=1e6 + PLACES[[0, 3]], devices=devices).fit(X[rows])
     try:
         KMeans(2, devices=devices).fit(np.where(ids[:, None] == 3, np.nan, X[rows]))
     except ValueError as error:
         refusal = str(error)
     points = tracker._stream.engine.points
     return {
-        "labels": [model.labels_ for model in (seeded, refilled, tracker)],
-        "centres": [model.cluster_centers_ - 1e6 for model in (seeded, refilled, tracker)],
-        "inertias": [model.inertia_ for model in (seeded, refilled, tracker)],
+        "labels": [model.labels_ for model in (seeded, refilled, tracker, mended)],
+        "centres": [model.cluster_centers_ - 1e6 for model in (seeded, refilled, tracker, mended)],
+        "inertias": [model.inertia_ for model in (seeded, refilled, tracker, mended)],
         "flows": tracker.flows(),
         "events": tracker.events(),
         "shares": [len(shard.data) / len(points) for shard in points.addressable_shards],
@@ -47,18 +41,7 @@ def results(devices, rows=slice(None)):
     }
 
 
-if __name__ == "__main__":
-    out, *place = sys.argv[1:]
-    rows = slice(None)
-    if place:
-        rank, port = map(int, place)
-        address = f"127.0.0.1:{port}"
-        jax.distributed.initialize(
-            address,
-            2,
-            rank,
-            coordinator_bind_address=address,
-            cluster_detection_method="deactivate",
-        )
-        rows = slice(FIRST_HOST) if rank == 0 else slice(FIRST_HOST, N)
-    Path(out).write_bytes(pickle.dumps(results("all", rows)))
+def on_all_devices():
+    if jax.process_count() == 1:
+        return results("all")
+    return results("all", slice(FIRST_HOST) if jax.process_index() == 0 else slice(FIRST_HOST, N))

@@ -57,7 +57,7 @@ def test_planted_events_are_reported_at_their_slices(seed):
     assert resized.cluster.tolist() == [cluster_of[0]]
 
 
-@pytest.mark.parametrize("k", [4, 5, 7])
+@pytest.mark.parametrize("k", [2, 3, 5, 7])
 def test_inertia_stays_near_that_of_a_fresh_fit(rng, k):
     model = DKCA(k)
     for points, _ in drifting(rng):

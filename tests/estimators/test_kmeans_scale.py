@@ -1,12 +1,5 @@
 """One device's result comes out on several, on several hosts, streamed and in a sweep."""
 
-import os
-import pickle
-import socket
-import subprocess
-import sys
-from pathlib import Path
-
 import jax
 import jax.numpy as jnp
 import numpy as np
@@ -21,35 +14,14 @@ from jaxts.core.mesh import ROWS
 from jaxts.core.shards import SPLIT, use_shards
 from jaxts.fitting import points, streaming
 from tests.estimators.kmeans_worker import results
+from tests.workers import run_workers
+
+WORKER = "tests.estimators.kmeans_worker:on_all_devices"
 
 
 @pytest.fixture(scope="module")
 def expected():
     return results(None)
-
-
-def run_workers(folder, n_devices, *places):
-    settings = {
-        "JAX_PLATFORMS": "cpu",
-        "JAX_NUM_CPU_DEVICES": str(n_devices),
-        "JAX_DISABLE_MOST_OPTIMIZATIONS": "1",
-        "JAX_ENABLE_COMPILATION_CACHE": "0",
-    }
-    outs = [folder / str(rank) for rank in range(len(places))]
-    workers = [
-        subprocess.Popen(
-            [sys.executable, "-m", "tests.estimators.kmeans_worker", out, *map(str, place)],
-            cwd=Path(__file__).parents[2],
-            env=os.environ | settings,
-        )
-        for out, place in zip(outs, places, strict=True)
-    ]
-    try:
-        assert not any(worker.wait(300) for worker in workers)
-    finally:
-        for worker in workers:
-            worker.kill()
-    return [pickle.loads(out.read_bytes()) for out in outs]
 
 
 def check_hosts(hosts, expected):
@@ -67,15 +39,13 @@ def check_hosts(hosts, expected):
 
 
 def test_four_devices(tmp_path, expected):
-    hosts = run_workers(tmp_path, 4, ())
+    hosts = run_workers(WORKER, tmp_path, n_devices=4)
     check_hosts(hosts, expected)
     assert hosts[0]["shares"] == [0.25] * 4
 
 
 def test_two_hosts_with_their_own_rows(tmp_path, expected):
-    with socket.create_server(("127.0.0.1", 0)) as free:
-        port = free.getsockname()[1]
-    hosts = run_workers(tmp_path, 1, (0, port), (1, port))
+    hosts = run_workers(WORKER, tmp_path, n_hosts=2)
     check_hosts(hosts, expected)
     assert [host["shares"] for host in hosts] == [[0.5], [0.5]]
     assert "host 0 was refused" in hosts[1]["refusal"]

@@ -1,5 +1,7 @@
 """KMeans and DKCA keep scikit-learn's conventions."""
 
+import jax
+import pytest
 from sklearn.utils.estimator_checks import parametrize_with_checks
 
 from jaxts import DKCA, KMeans
@@ -10,6 +12,15 @@ NOT_APPLICABLE = {
         "is excused for the same reason"
     ),
 }
+
+
+@pytest.fixture(autouse=True)
+def quick_compilation():
+    """The checks use many small shapes, each of which compiles."""
+    before = jax.config.read("jax_disable_most_optimizations")
+    jax.config.update("jax_disable_most_optimizations", True)
+    yield
+    jax.config.update("jax_disable_most_optimizations", before)
 
 
 @parametrize_with_checks(
