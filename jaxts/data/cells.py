@@ -67,9 +67,10 @@ def _kind_of_text(text: str, markers: Collection[str]) -> Kind:
         return Kind.NUMBER
     if text.casefold() in _MISSING or text in markers:
         return Kind.MISSING
-    if parse_number(text, ".") is not None or parse_number(text, ",") is not None:
-        return Kind.NUMBER
-    return Kind.TIME if _DATE.fullmatch(text) or CLOCK.fullmatch(text) else Kind.TEXT
+    if _DATE.fullmatch(text) or CLOCK.fullmatch(text):
+        return Kind.TIME
+    is_number = parse_number(text, ".") is not None or parse_number(text, ",") is not None
+    return Kind.NUMBER if is_number else Kind.TEXT
 
 
 def count_values(rows: Iterable[Iterable]) -> int:

@@ -52,9 +52,7 @@ def _layout_with_times(roles: Roles) -> Layout:
     if roles.id:
         return "long" if table.repeats(roles.id) else "rows"
     if roles.id is None and (key := series_key(roles)):
-        # Readings that arrive at odd moments from several sources share no times either.
-        events = len(set(roles.values()) - set(key)) == 1 and not _on_a_grid(roles)
-        if key[0] not in roles.named_ids and not events and not _times_are_shared(roles):
+        if key[0] not in roles.named_ids and not _times_fit_a_long_table(roles, key):
             raise ValueError(
                 f"The {table.describe(key)} could say which series a row belongs to. Pass "
                 f"id={table.reference(key[0])} if it does, or layout='columns' if each column is "
@@ -125,12 +123,14 @@ def _times_are_shared(roles: Roles) -> bool:
     return len(roles.ranked_times()[1]) <= 0.75 * len(roles.table)
 
 
-def _on_a_grid(roles: Roles) -> bool:
-    """Whether most steps between the distinct times are about the shortest one."""
-    if roles.times_are_words():
+def _times_fit_a_long_table(roles: Roles, key: list[int]) -> bool:
+    """Whether the times are shared, or are the odd moments at which single readings arrived."""
+    if _times_are_shared(roles):
         return True
+    if roles.times_are_words() or len(set(roles.values()) - set(key)) != 1:
+        return False
     steps = np.diff(roles.ranked_times()[1]).astype(float)
-    return len(steps) > 0 and np.median(steps) <= EVEN_STEPS * steps.min()
+    return len(steps) > 0 and np.median(steps) > EVEN_STEPS * steps.min()
 
 
 def _has_step_column(table: Table, key: list[int], columns: list[int]) -> bool:

@@ -16,7 +16,7 @@ from jaxts.data.options import Columns, ReadOptions, listed
 from jaxts.data.times import numbers_as_times, parse_times, step_numbers
 
 # Cells that are looked at to tell what a column holds.
-SAMPLE = 200
+SAMPLE = 100
 
 
 @dataclass
