@@ -24,13 +24,13 @@ from jaxts.fitting.kmeans import converge, kmeans_restarts, pad_centres
 TOTAL_CHANGE = 0.03
 CLUSTER_CHANGE = 0.25
 # Try a swap if the cut saves this share of what the join costs; Lloyd's iteration adds to it.
-PROMISING = 0.4
+PROMISING = 0.5
 TRIALS = 2
-TRIAL_ITERATIONS = 6
+TRIAL_ITERATIONS = 3
 # A swap must save this share of an average cluster's inertia, and more than chance would.
 CLUSTER_SAVING = 0.1
 # Saving this share of all the inertia is always enough.
-AMPLE_SAVING = 0.015
+AMPLE_SAVING = 0.012
 # Among few clusters, one that holds several groups may take more than a swap to undo. If a cut
 # saves this share of it (a round one's saves a third), a fresh k-means on a sample is tried too.
 FEW_CLUSTERS = 16
@@ -60,7 +60,12 @@ def needs_a_look(then: Checkpoint, now: Checkpoint, each_cluster: bool) -> bool:
     change = now.sizes * moves + np.abs(now.scatter - then.scatter)
     if each_cluster and (change > CLUSTER_CHANGE * then.scatter).any():
         return True
-    return bool(change.sum() > TOTAL_CHANGE * now.scatter.sum())
+    if len(now.sizes) > FEW_CLUSTERS:
+        return bool(change.sum() > TOTAL_CHANGE * now.scatter.sum())
+    # Among few clusters, one other clustering can gain all of a change. Its centres lie about a
+    # radius away, so a move changes its inertia in proportion to that too.
+    change += 2 * np.sqrt(now.scatter * now.sizes * moves)
+    return bool(change.sum() > TOTAL_CHANGE / 3 * now.scatter.sum())
 
 
 def swap_centres(engine: Engine, max_iter: int) -> Engine:
@@ -161,7 +166,7 @@ def _fresh_centres(engine: Engine, present: np.ndarray) -> Iterator[np.ndarray]:
     _, distinct = np.unique(
         np.round(runs.inertia / (runs.inertia.max() or 1), 4), return_index=True
     )
-    for centres in runs.centres[distinct[: TRIALS + 1]]:
+    for centres in np.asarray(runs.centres)[distinct[: TRIALS + 1]]:
         yield centres[linear_sum_assignment(cdist(present, centres, "sqeuclidean"))[1]]
 
 
