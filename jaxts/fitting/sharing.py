@@ -66,7 +66,8 @@ def planned(name: str, value: Result) -> tuple[Result, ...]:
     """
     sweep = _sweep.get()
     values = [setting.get(name) for setting in sweep.settings] if sweep else []
-    return tuple(sorted({value, *filter(_is_number, values)}))  # type: ignore[type-var]
+    numbers: set[Any] = {value, *filter(_is_number, values)}
+    return tuple(sorted(numbers))
 
 
 def _is_number(value: Any) -> bool:

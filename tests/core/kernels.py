@@ -25,7 +25,7 @@ KERNELS = {
         (floats(2, reduction.LONG_SERIES + 1), np.float32(0.5)),
     ),
     "points_within_budget": lambda: (reduction.points_within_budget, (floats(4, 20), np.int32(5))),
-    "segments": lambda: (segments.segments, (floats(4, 20), np.ones((4, 20), bool))),
+    "segments": lambda: (segments, (floats(4, 20), np.ones((4, 20), bool))),
     "shape_similarity": lambda: (
         compare(aligned.shape_similarity),
         (floats(4, 12, 2), floats(3, 12, 2)),

@@ -3,7 +3,7 @@
 import jax.numpy as jnp
 import numpy as np
 
-from jaxts.core import assignment, bounded, edits, lloyd, means, seeding, splits
+from jaxts.core import assignment, bounded, edits, lloyd, means, restarts, seeding, splits
 
 N, K = 96, 4
 
@@ -33,9 +33,9 @@ def _fit_bounded(points, weights, centres):
 
 KERNELS = {
     "nearest_centre": lambda: (assignment.nearest_centre, _points(12)[::2]),
-    "lloyd": lambda: (lloyd.lloyd, _points()),
+    "lloyd": lambda: (lloyd, _points()),
     "seed_centres": lambda: (seeding.seed_centres, (*_points(12)[:2], _draws(K, 3), jnp.int32(K))),
-    "restarts": lambda: (lloyd.restarts, (*_points(12)[:2], _draws(2, K, 3), jnp.int32(K))),
+    "restarts": lambda: (restarts, (*_points(12)[:2], _draws(2, K, 3), jnp.int32(K))),
     "bounded": lambda: (_fit_bounded, _points(12)),
     "relocate": lambda: (bounded.relocate, (_engine().state, _points()[0][-K:])),
     "edit": lambda: (
