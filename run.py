@@ -24,8 +24,8 @@ def environment(name: str, python: str, *requirements: str) -> str:
     if not stamp.exists() or stamp.read_text(encoding="utf-8") != recipe:
         print(f"Installing into {folder.relative_to(ROOT)} ...", file=sys.stderr, flush=True)
         subprocess.run([python, "-m", "venv", "--clear", folder], check=True)
-        install = [interpreter, "-m", "pip", "install", "--quiet", "--editable", *requirements]
-        subprocess.run(install, cwd=ROOT, check=True)
+        install = [interpreter, "-m", "pip", "install", "--quiet", "--no-compile", "--editable"]
+        subprocess.run([*install, *requirements], cwd=ROOT, check=True)
         stamp.write_text(recipe, encoding="utf-8")
     return interpreter
 

@@ -11,6 +11,8 @@ from jaxts.core.layout import ACCELERATOR, CPU, use_layout
 settings.register_profile("quick", max_examples=20, deadline=None, derandomize=True, database=None)
 settings.load_profile("quick")
 jax.config.update("jax_numpy_rank_promotion", "raise")
+# Several test processes may share one GPU.
+os.environ.setdefault("XLA_PYTHON_CLIENT_PREALLOCATE", "false")
 
 
 @pytest.fixture
