@@ -64,6 +64,11 @@ def cluster_by_examples(
 ) -> np.ndarray:
     """Labels: the examples' classes, then clusters that the examples say nothing about."""
     n_classes, size = examples.n_classes, padded_size(len(examples.classes))
+    if n_clusters == n_classes == len(examples.classes):
+        # One example a class says less about borders than clusters that agree with them all.
+        clusters = cluster_by_diffusion(points, neighbors, n_clusters, resolution, seed)
+        if (named := name_groups(clusters, examples)) is not None:
+            return named
     expected = n_clusters or n_classes
     diffused = points_for(fit_diffusion(neighbors, expected, seed), expected)
     labelled = pad_rows(examples.positions, size), pad_rows(examples.classes, size, fill=-1)
@@ -82,7 +87,7 @@ def cluster_by_examples(
 
 
 def name_groups(groups: np.ndarray, examples: Examples) -> np.ndarray | None:
-    """Plain groups under their examples' classes, or None if the examples divide a group."""
+    """`groups` under their examples' classes, or None if the examples divide a group."""
     names = examples.n_classes + np.arange(groups.max() + 1)
     names[groups[examples.positions]] = examples.classes
     if (names[groups[examples.positions]] != examples.classes).any():
