@@ -14,7 +14,7 @@ from jaxts.fitting.sharing import shared
 
 Result = TypeVar("Result")
 
-N_LANDMARKS = 4000
+N_LANDMARKS = 8000
 SCALINGS = ("auto", "series", "dataset")
 # Scratch values that the profile needs for each value of a series.
 SCRATCH = 64
