@@ -9,10 +9,10 @@ from jaxts.data.canonical import Series
 from jaxts.data.points import as_points
 from jaxts.data.series import as_series
 from jaxts.estimators.centroids import CentroidClusterer
-from jaxts.fitting.embedding import Projection, project
-from jaxts.fitting.profile import encode_series
+from jaxts.fitting.aligned.sequential import AlignedModel
+from jaxts.fitting.npec.embedding import Projection, project
+from jaxts.fitting.profile.encoder import encode_series
 from jaxts.fitting.scaling import unit_range
-from jaxts.fitting.sequential import AlignedModel
 from jaxts.shapes import shape_similarity
 
 

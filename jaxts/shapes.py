@@ -8,10 +8,10 @@ import psutil
 from jaxts.core import reduction
 from jaxts.data.canonical import ArraySeries, Series
 from jaxts.data.series import as_series
+from jaxts.fitting.aligned.tiles import Batch, reduce_batches, similarity_matrix
 from jaxts.fitting.padding import working_dtype
 from jaxts.fitting.samples import map_samples
 from jaxts.fitting.scaling import common_length, from_first_step
-from jaxts.fitting.tiles import Batch, reduce_batches, similarity_matrix
 from jaxts.settings import check_number
 
 Samples = np.ndarray | list[np.ndarray]

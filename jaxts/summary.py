@@ -7,7 +7,7 @@ import pandas as pd
 from sklearn.utils.validation import check_is_fitted
 
 from jaxts.estimators.centroids import CentroidClusterer
-from jaxts.fitting.points import point_distances
+from jaxts.fitting.kmeans.points import point_distances
 from jaxts.inspection import dissimilarity, is_aligned, members
 from jaxts.settings import check_count
 

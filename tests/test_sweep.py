@@ -6,7 +6,7 @@ from sklearn.metrics import adjusted_rand_score, silhouette_score
 
 from jaxts import DKCA, NPEC, SDCTS, KMeans
 from jaxts.datasets import control_charts, drifting_points
-from jaxts.fitting import sequential
+from jaxts.fitting.aligned import sequential
 from jaxts.fitting.sharing import planned, shared, sharing
 from jaxts.sweeps import sweep
 

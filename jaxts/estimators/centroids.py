@@ -11,10 +11,10 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 
 from jaxts.data.dataset import by_id
 from jaxts.data.points import as_centres, as_points, ids_of
-from jaxts.fitting.kmeans import Init
+from jaxts.fitting.kmeans.points import label_points
+from jaxts.fitting.kmeans.runs import Init
+from jaxts.fitting.kmeans.shards import of_every_host
 from jaxts.fitting.padding import HostOrDevice
-from jaxts.fitting.points import label_points
-from jaxts.fitting.shards import of_every_host
 from jaxts.settings import RandomState, check_choice, check_seed
 
 

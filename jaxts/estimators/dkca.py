@@ -12,10 +12,10 @@ from jaxts.data.slices import as_ids, as_slices, host_points, split_ids
 from jaxts.estimators.centroids import check_enough_points
 from jaxts.estimators.tracked import TrackedClusters
 from jaxts.fitting.devices import Devices, as_mesh
+from jaxts.fitting.dkca.tracking import Pending, Rules, Start, first_slice, next_slice
+from jaxts.fitting.dkca.updates import Edits, apply_edits
+from jaxts.fitting.kmeans.shards import failing_together
 from jaxts.fitting.progress import progress
-from jaxts.fitting.shards import failing_together
-from jaxts.fitting.tracking import Pending, Rules, Start, first_slice, next_slice
-from jaxts.fitting.updates import Edits, apply_edits
 from jaxts.settings import RandomState, check_count
 
 

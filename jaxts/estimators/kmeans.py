@@ -10,8 +10,8 @@ from jaxts.core.shards import use_shards
 from jaxts.data.points import as_points, as_weights, ids_of
 from jaxts.estimators.centroids import CentroidClusterer, check_enough_points
 from jaxts.fitting.devices import Devices, as_mesh
-from jaxts.fitting.points import Search, fit_points, point_distances, point_errors
-from jaxts.fitting.shards import failing_together, of_every_host
+from jaxts.fitting.kmeans.points import Search, fit_points, point_distances, point_errors
+from jaxts.fitting.kmeans.shards import failing_together, of_every_host
 from jaxts.settings import RandomState, check_count, check_number
 
 

@@ -15,8 +15,7 @@ from jaxts.estimators.checks import (
 )
 from jaxts.estimators.npe import check_npe_settings
 from jaxts.fitting.devices import Devices, on_devices
-from jaxts.fitting.landmarks import N_LANDMARKS, choose_landmarks
-from jaxts.fitting.voting import (
+from jaxts.fitting.npec.voting import (
     Outcome,
     Voters,
     VoteSettings,
@@ -24,6 +23,7 @@ from jaxts.fitting.voting import (
     fit_on_values,
     vote_on,
 )
+from jaxts.fitting.profile.landmarks import N_LANDMARKS, choose_landmarks
 from jaxts.settings import RandomState, check_choice, check_count, check_seed
 
 EMBEDDINGS = {"profile": ["npe", "pca", None], "values": ["npe", "pca", "paa", None]}

@@ -14,10 +14,10 @@ from jaxts.estimators.checks import (
     checked_landmarks,
     refuse_unused,
 )
+from jaxts.fitting.aligned.sequential import AlignedModel, fit_aligned, predict_aligned
 from jaxts.fitting.devices import Devices, on_devices
-from jaxts.fitting.landmarks import N_LANDMARKS
-from jaxts.fitting.profile_clusters import ProfileModel, fit_profile_clusters, place
-from jaxts.fitting.sequential import AlignedModel, fit_aligned, predict_aligned
+from jaxts.fitting.profile.clusters import ProfileModel, fit_profile_clusters, place
+from jaxts.fitting.profile.landmarks import N_LANDMARKS
 from jaxts.settings import RandomState, check_choice, check_count, check_number
 
 

@@ -8,11 +8,11 @@ import pandas as pd
 from sklearn.utils.validation import check_is_fitted
 
 from jaxts.estimators.centroids import CentroidClusterer
-from jaxts.fitting import history
-from jaxts.fitting.engine import is_intact, mesh_of
-from jaxts.fitting.frame import Frame
-from jaxts.fitting.history import Step
-from jaxts.fitting.tracking import Stream
+from jaxts.fitting.dkca import history
+from jaxts.fitting.dkca.engine import is_intact, mesh_of
+from jaxts.fitting.dkca.history import Step
+from jaxts.fitting.dkca.tracking import Stream
+from jaxts.fitting.kmeans.frame import Frame
 from jaxts.settings import check_number
 
 

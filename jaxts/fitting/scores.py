@@ -6,12 +6,12 @@ from jaxts.core.aligned import shape_similarity
 from jaxts.core.layout import block_rows
 from jaxts.core.silhouette import distance_sums
 from jaxts.data.canonical import Series
+from jaxts.fitting.aligned.sequential import reduce_members, scaled_members
+from jaxts.fitting.aligned.tiles import compare_rows
 from jaxts.fitting.blocks import row_blocks, run_blocks
-from jaxts.fitting.embedding import centre
+from jaxts.fitting.npec.embedding import centre
 from jaxts.fitting.padding import pad_rows, padded_size
 from jaxts.fitting.progress import progress
-from jaxts.fitting.sequential import reduce_members, scaled_members
-from jaxts.fitting.tiles import compare_rows
 
 
 def mean_silhouette(series: Series, labels: np.ndarray) -> float:

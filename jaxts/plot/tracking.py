@@ -10,8 +10,8 @@ from matplotlib.collections import PolyCollection
 from matplotlib.ticker import StrMethodFormatter
 from sklearn.utils.validation import check_is_fitted
 
-from jaxts.fitting.history import Step
-from jaxts.fitting.lineage import NOBODY
+from jaxts.fitting.dkca.history import Step
+from jaxts.fitting.dkca.lineage import NOBODY
 from jaxts.plot.style import INK, colour, literal, one_axes, spelled, tag
 
 # With more slices than this, ribbons would be too narrow to follow.

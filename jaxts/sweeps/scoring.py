@@ -10,9 +10,9 @@ from jaxts.data.points import as_points
 from jaxts.data.series import as_series
 from jaxts.estimators.centroids import CentroidClusterer
 from jaxts.estimators.profile import ShapeProfile
+from jaxts.fitting.aligned.sequential import scaled_members
 from jaxts.fitting.scaling import common_length
 from jaxts.fitting.scores import silhouettes
-from jaxts.fitting.sequential import scaled_members
 from jaxts.shapes import shape_similarity
 
 SAMPLE = 1024

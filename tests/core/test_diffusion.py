@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 from jaxts.core.diffusion import JUMP, diffuse, slow_modes
 from jaxts.core.graph import MOST_INCOMING, neighbor_graph, spread
 from jaxts.core.neighbors import nearest_neighbors
-from jaxts.fitting.discovery import assign_sequentially
+from jaxts.fitting.profile.discovery import assign_sequentially
 from tests.oracles import profile as oracle
 
 SIZE, N_NEIGHBORS = 128, 6

@@ -13,7 +13,7 @@ from hypothesis import strategies as st
 from sklearn.exceptions import ConvergenceWarning, NotFittedError
 
 from jaxts import DKCA, Dataset
-from jaxts.fitting import tracking, updates
+from jaxts.fitting.dkca import tracking, updates
 from tests.oracles import kmeans as oracle
 
 # Slices stay near this size, so that all of DKCA's tests share one compilation.

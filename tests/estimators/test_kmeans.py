@@ -13,7 +13,7 @@ from sklearn.preprocessing import StandardScaler
 
 from jaxts import Dataset, KMeans
 from jaxts.core import bounded
-from jaxts.fitting import kmeans as driver
+from jaxts.fitting.kmeans import runs as driver
 from tests.oracles import kmeans as oracle
 
 

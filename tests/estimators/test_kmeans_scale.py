@@ -12,7 +12,7 @@ from jaxts.core import bounded, edits, seeding, splits
 from jaxts.core.layout import ACCELERATOR, use_layout
 from jaxts.core.mesh import ROWS
 from jaxts.core.shards import SPLIT, use_shards
-from jaxts.fitting import points, streaming
+from jaxts.fitting.kmeans import points, streaming
 from tests.estimators.kmeans_worker import results
 from tests.workers import run_workers
 

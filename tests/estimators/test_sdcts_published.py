@@ -3,7 +3,7 @@ import pytest
 
 from jaxts import SDCTS
 from jaxts.datasets import cylinder_bell_funnel
-from jaxts.fitting import sequential
+from jaxts.fitting.aligned import sequential
 from tests.oracles import sdcts as oracle
 
 

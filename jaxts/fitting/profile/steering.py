@@ -7,10 +7,10 @@ import numpy as np
 from jaxts.core.compression import Compressed
 from jaxts.core.neighbors import Neighbors
 from jaxts.core.steering import class_scores, learn_map
-from jaxts.fitting.diffusion import cluster_by_diffusion, fit_diffusion, points_for
-from jaxts.fitting.landmarks import Landmarks
 from jaxts.fitting.padding import pad_rows, padded_size
-from jaxts.fitting.profile import Encoder
+from jaxts.fitting.profile.diffusion import cluster_by_diffusion, fit_diffusion, points_for
+from jaxts.fitting.profile.encoder import Encoder
+from jaxts.fitting.profile.landmarks import Landmarks
 
 # Learning takes time that grows with the square of the examples, and gains little from more.
 MOST_EXAMPLES = 1000

@@ -13,12 +13,9 @@ from jaxts.core.neighbors import Neighbors
 from jaxts.data.canonical import Series
 from jaxts.fitting.blas import serial_blas
 from jaxts.fitting.blocks import run_blocks
-from jaxts.fitting.diffusion import Index, cluster_by_diffusion, count_at, own_neighbors
-from jaxts.fitting.landmarks import N_LANDMARKS, Landmarks, join, stream
-from jaxts.fitting.membership import Extents, largest_first, measure_clusters, typicality
 from jaxts.fitting.padding import padded_size, working_dtype
-from jaxts.fitting.plain_groups import find_plain_groups
-from jaxts.fitting.profile import (
+from jaxts.fitting.profile.diffusion import Index, cluster_by_diffusion, count_at, own_neighbors
+from jaxts.fitting.profile.encoder import (
     N_COMPONENTS,
     Encoder,
     encode,
@@ -26,7 +23,10 @@ from jaxts.fitting.profile import (
     on_device,
     random_start,
 )
-from jaxts.fitting.steering import (
+from jaxts.fitting.profile.landmarks import N_LANDMARKS, Landmarks, join, stream
+from jaxts.fitting.profile.membership import Extents, largest_first, measure_clusters, typicality
+from jaxts.fitting.profile.plain_groups import find_plain_groups
+from jaxts.fitting.profile.steering import (
     Examples,
     among_landmarks,
     cluster_by_examples,

@@ -15,10 +15,10 @@ from scipy.spatial.distance import pdist, squareform
 
 from jaxts.core.compression import Compressed, Compression
 from jaxts.core.noise import noise_edge, roughness
-from jaxts.fitting.landmarks import Landmarks, join, stream
-from jaxts.fitting.membership import cluster_means, cluster_variances
-from jaxts.fitting.profile import N_COMPONENTS, Encoder, compress_sample, value_rows
-from jaxts.fitting.separation import separate_groups
+from jaxts.fitting.profile.encoder import N_COMPONENTS, Encoder, compress_sample, value_rows
+from jaxts.fitting.profile.landmarks import Landmarks, join, stream
+from jaxts.fitting.profile.membership import cluster_means, cluster_variances
+from jaxts.fitting.profile.separation import separate_groups
 from jaxts.fitting.sharing import shared
 
 # Variances of a standardised value. Roughness above the first may be the shape's own; with noise

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
-from jaxts.fitting.lineage import NOBODY, Event
+from jaxts.fitting.dkca.lineage import NOBODY, Event
 
 
 class Changes(NamedTuple):

@@ -12,25 +12,30 @@ import numpy as np
 from jaxts.core import bounded
 from jaxts.core.edits import Engine
 from jaxts.core.shards import use_shards
-from jaxts.fitting import engine as device
-from jaxts.fitting.engine import Outcome
-from jaxts.fitting.flows import Moves, estimated_sources, record
-from jaxts.fitting.frame import Frame
-from jaxts.fitting.history import Step
-from jaxts.fitting.kmeans import Init, best_kmeans, converge, pad_centres
-from jaxts.fitting.lineage import NOBODY
-from jaxts.fitting.matching import Match, distinct_ids, match_by_id, match_by_value
-from jaxts.fitting.padding import working_dtype
-from jaxts.fitting.points import centres_in
-from jaxts.fitting.repair import (
+from jaxts.fitting.dkca import engine as device
+from jaxts.fitting.dkca.engine import Outcome
+from jaxts.fitting.dkca.flows import Moves, estimated_sources, record
+from jaxts.fitting.dkca.history import Step
+from jaxts.fitting.dkca.lineage import NOBODY
+from jaxts.fitting.dkca.matching import Match, distinct_ids, match_by_id, match_by_value
+from jaxts.fitting.dkca.repair import (
     Checkpoint,
     fit_number,
     has_loosened,
     needs_a_look,
     swap_centres,
 )
-from jaxts.fitting.roster import Roster
-from jaxts.fitting.shards import common_frame, failing_together, of_every_host, on_several_hosts
+from jaxts.fitting.dkca.roster import Roster
+from jaxts.fitting.kmeans.frame import Frame
+from jaxts.fitting.kmeans.points import centres_in
+from jaxts.fitting.kmeans.runs import Init, best_kmeans, converge, pad_centres
+from jaxts.fitting.kmeans.shards import (
+    common_frame,
+    failing_together,
+    of_every_host,
+    on_several_hosts,
+)
+from jaxts.fitting.padding import working_dtype
 
 # Past this share of changed points, loading the slice anew is faster than editing it.
 MOST_EDITS = 0.25

@@ -12,7 +12,7 @@ from jax.experimental import multihost_utils
 from jax.sharding import NamedSharding
 
 from jaxts.core.shards import SPLIT, use_shards
-from jaxts.fitting.frame import Frame, frame_of
+from jaxts.fitting.kmeans.frame import Frame, frame_of
 from jaxts.fitting.padding import HostOrDevice
 
 

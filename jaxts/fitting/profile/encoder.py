@@ -11,7 +11,8 @@ from jaxts.core.histograms import segment_features
 from jaxts.core.products import matmul
 from jaxts.core.profile import Bins, balance, choose_bins, describe, shorten
 from jaxts.data.canonical import Series
-from jaxts.fitting.landmarks import (
+from jaxts.fitting.padding import pad_rows, padded_size, row_mask
+from jaxts.fitting.profile.landmarks import (
     Landmarks,
     Scaler,
     fewest_rows,
@@ -20,7 +21,6 @@ from jaxts.fitting.landmarks import (
     standardise,
     stream,
 )
-from jaxts.fitting.padding import pad_rows, padded_size, row_mask
 from jaxts.fitting.sharing import shared
 
 N_COMPONENTS = 48

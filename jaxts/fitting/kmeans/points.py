@@ -10,12 +10,12 @@ from jaxts.core.assignment import distances_to, nearest_centre
 from jaxts.core.lloyd import Clustering
 from jaxts.core.means import errors_of
 from jaxts.core.shards import use_shards
-from jaxts.fitting.frame import LARGEST, Frame
-from jaxts.fitting.kmeans import Init, best_kmeans, mean_variance, pad_centres
+from jaxts.fitting.kmeans.frame import LARGEST, Frame
+from jaxts.fitting.kmeans.runs import Init, best_kmeans, mean_variance, pad_centres
+from jaxts.fitting.kmeans.shards import common_frame, of_every_host, on_several_hosts, place_shares
+from jaxts.fitting.kmeans.streaming import blocks_of, rows_that_fit, streamed_lloyd
 from jaxts.fitting.padding import HostOrDevice, pad_rows, padded_size, working_dtype
-from jaxts.fitting.shards import common_frame, of_every_host, on_several_hosts, place_shares
 from jaxts.fitting.sharing import shared
-from jaxts.fitting.streaming import blocks_of, rows_that_fit, streamed_lloyd
 
 # The most points of a streamed input that choose its starting centres.
 SAMPLE = 2**18

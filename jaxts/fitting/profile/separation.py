@@ -3,7 +3,7 @@
 import numpy as np
 
 from jaxts.core.compression import Compressed
-from jaxts.fitting.membership import averaging, cluster_variances
+from jaxts.fitting.profile.membership import averaging, cluster_variances
 
 MOST_CELLS = 128
 # Two groups are apart if their centres are, by this many times the sum of their deviations along

@@ -5,13 +5,11 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from jaxts.fitting import engine as device
-from jaxts.fitting.lineage import NOBODY
-from jaxts.fitting.matching import Match
-from jaxts.fitting.padding import working_dtype
-from jaxts.fitting.roster import Roster, common_id_type
-from jaxts.fitting.shards import failing_together
-from jaxts.fitting.tracking import (
+from jaxts.fitting.dkca import engine as device
+from jaxts.fitting.dkca.lineage import NOBODY
+from jaxts.fitting.dkca.matching import Match
+from jaxts.fitting.dkca.roster import Roster, common_id_type
+from jaxts.fitting.dkca.tracking import (
     Pending,
     Rules,
     Stream,
@@ -21,6 +19,8 @@ from jaxts.fitting.tracking import (
     matched_slice,
     settle,
 )
+from jaxts.fitting.kmeans.shards import failing_together
+from jaxts.fitting.padding import working_dtype
 
 
 class Edits(NamedTuple):

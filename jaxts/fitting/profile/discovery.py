@@ -7,7 +7,7 @@ import numpy as np
 
 from jaxts.core.diffusion import Modes, diffuse
 from jaxts.core.neighbors import Neighbors
-from jaxts.fitting.membership import cluster_means
+from jaxts.fitting.profile.membership import cluster_means
 
 # Each grain is finer than the last: its walk is shorter, and a series must be more alike to join.
 WALKS = 28 * 2 ** (-np.arange(6) / 2)

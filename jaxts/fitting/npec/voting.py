@@ -14,7 +14,7 @@ from jaxts.core.pca import components_needed
 from jaxts.core.products import matmul
 from jaxts.data.canonical import Series
 from jaxts.fitting.blas import serial_blas
-from jaxts.fitting.embedding import (
+from jaxts.fitting.npec.embedding import (
     DEFAULT_COMPONENTS,
     NpeSettings,
     Projection,
@@ -25,12 +25,12 @@ from jaxts.fitting.embedding import (
     pca_axes,
     project,
 )
-from jaxts.fitting.ensemble import Ballot, Ensemble, fit_ensemble, poll
-from jaxts.fitting.landmarks import Landmarks
-from jaxts.fitting.membership import LEAST_SPREAD, Extents, measure_clusters, typicality
+from jaxts.fitting.npec.ensemble import Ballot, Ensemble, fit_ensemble, poll
 from jaxts.fitting.padding import pad_rows, padded_size, row_mask
-from jaxts.fitting.plain_groups import Grouping, find_plain_groups
-from jaxts.fitting.profile import Encoder, encode_series, fit_profile
+from jaxts.fitting.profile.encoder import Encoder, encode_series, fit_profile
+from jaxts.fitting.profile.landmarks import Landmarks
+from jaxts.fitting.profile.membership import LEAST_SPREAD, Extents, measure_clusters, typicality
+from jaxts.fitting.profile.plain_groups import Grouping, find_plain_groups
 
 
 class VoteSettings(NamedTuple):

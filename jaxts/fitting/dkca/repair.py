@@ -18,7 +18,7 @@ from jaxts.core.mesh import use_mesh
 from jaxts.core.seeding import sample_points
 from jaxts.core.shards import use_shards
 from jaxts.core.splits import Splits, best_splits, separations
-from jaxts.fitting.kmeans import converge, kmeans_restarts, pad_centres
+from jaxts.fitting.kmeans.runs import converge, kmeans_restarts, pad_centres
 
 # Look again once this share of all the inertia has changed, or this share of one cluster's.
 TOTAL_CHANGE = 0.03

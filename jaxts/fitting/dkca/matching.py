@@ -8,8 +8,8 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
-from jaxts.fitting.lineage import NOBODY
-from jaxts.fitting.roster import Roster
+from jaxts.fitting.dkca.lineage import NOBODY
+from jaxts.fitting.dkca.roster import Roster
 
 # Points are in another order if this share of the rows jumps farther than the data's spread.
 MOST_JUMPS = 1 / 3

@@ -9,13 +9,13 @@ from jax.sharding import Mesh
 from jaxts.core.edits import Engine, edit, rearrange
 from jaxts.core.shards import use_shards
 from jaxts.fitting.blocks import row_blocks
-from jaxts.fitting.frame import Frame
-from jaxts.fitting.kmeans import capacity
-from jaxts.fitting.lineage import NOBODY
-from jaxts.fitting.matching import Match
+from jaxts.fitting.dkca.lineage import NOBODY
+from jaxts.fitting.dkca.matching import Match
+from jaxts.fitting.dkca.repair import Checkpoint, clusters_of
+from jaxts.fitting.kmeans.frame import Frame
+from jaxts.fitting.kmeans.runs import capacity
+from jaxts.fitting.kmeans.shards import own_rows, place_shares
 from jaxts.fitting.padding import padded_size, working_dtype
-from jaxts.fitting.repair import Checkpoint, clusters_of
-from jaxts.fitting.shards import own_rows, place_shares
 
 # Slots edited in one call.
 EDIT_ROWS = 256

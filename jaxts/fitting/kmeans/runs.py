@@ -22,8 +22,8 @@ from jaxts.core.products import matmul
 from jaxts.core.seeding import add_seeds, no_seeds
 from jaxts.core.shards import use_shards
 from jaxts.fitting.blocks import row_blocks, run_blocks
+from jaxts.fitting.kmeans.shards import of_every_host, own_rows
 from jaxts.fitting.progress import progress
-from jaxts.fitting.shards import of_every_host, own_rows
 from jaxts.fitting.sharing import planned, shared
 
 Init = Literal["k-means++", "random"] | np.ndarray

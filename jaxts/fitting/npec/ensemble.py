@@ -9,7 +9,7 @@ from scipy.optimize import linear_sum_assignment
 from jaxts.core.assignment import nearest_centre
 from jaxts.core.ensemble import vote, weigh_members
 from jaxts.fitting.blocks import block_size, row_blocks, run_blocks
-from jaxts.fitting.kmeans import kmeans_restarts
+from jaxts.fitting.kmeans.runs import kmeans_restarts
 from jaxts.fitting.padding import pad_rows, row_mask
 
 

@@ -4,12 +4,12 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from jaxts.fitting.engine import Outcome
-from jaxts.fitting.frame import Frame
-from jaxts.fitting.history import Changes, Flows, Step
-from jaxts.fitting.lineage import NOBODY, Event, trace_lineage
-from jaxts.fitting.points import point_errors
-from jaxts.fitting.shards import of_every_host
+from jaxts.fitting.dkca.engine import Outcome
+from jaxts.fitting.dkca.history import Changes, Flows, Step
+from jaxts.fitting.dkca.lineage import NOBODY, Event, trace_lineage
+from jaxts.fitting.kmeans.frame import Frame
+from jaxts.fitting.kmeans.points import point_errors
+from jaxts.fitting.kmeans.shards import of_every_host
 
 
 class Moves(NamedTuple):
@@ -77,7 +77,7 @@ def record(previous: Step | None, next_id: int, moves: Moves, outcome: Outcome, 
 
 
 def _count(moves: Moves, old_sizes: np.ndarray, n_clusters: int) -> np.ndarray:
-    """The table of flows that `fitting.lineage` describes."""
+    """The table of flows that `fitting.dkca.lineage` describes."""
     rows, columns = len(old_sizes) + 1, n_clusters + 1
     cells = moves.before.astype(np.intp) % rows * columns + moves.after
     flows = np.bincount(cells, minlength=rows * columns).reshape(rows, columns)

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from jaxts.fitting.lineage import NOBODY
+from jaxts.fitting.dkca.lineage import NOBODY
 
 
 class Roster(NamedTuple):

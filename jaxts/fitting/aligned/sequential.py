@@ -7,11 +7,11 @@ import numpy as np
 
 from jaxts.core.aligned import outline_distance, shape_similarity
 from jaxts.data.canonical import Series
-from jaxts.fitting.growth import GrowingClusters
+from jaxts.fitting.aligned.growth import GrowingClusters
+from jaxts.fitting.aligned.tiles import HOST_ROWS, Batch, compare_rows, reduce_batches
 from jaxts.fitting.progress import progress
 from jaxts.fitting.scaling import common_length, unit_range
 from jaxts.fitting.sharing import planned, shared
-from jaxts.fitting.tiles import HOST_ROWS, Batch, compare_rows, reduce_batches
 
 
 class AlignedModel(NamedTuple):

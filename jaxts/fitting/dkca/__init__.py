@@ -1,0 +1,1 @@
+"""DKCA's step from slice to slice, and its record of what changed."""

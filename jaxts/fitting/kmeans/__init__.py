@@ -1,0 +1,1 @@
+"""Drive k-means from the host: on one device, on several, or streamed."""

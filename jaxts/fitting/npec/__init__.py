@@ -1,0 +1,1 @@
+"""NPEC's embeddings, its ensemble and its vote."""

@@ -1,0 +1,1 @@
+"""The default way from series to clusters, through their shape profile."""
