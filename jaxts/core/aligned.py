@@ -135,24 +135,32 @@ def _sum_over_union(
     term: Term, table: Table, a: Outlines, b: Outlines | None
 ) -> Float[Array, "a b"]:
     """Sum a symmetric `term` of two series' entries in `table` over the union of their times."""
+
+    def visit(own: Outlines, other: Outlines, counts: Array, every_step: Array | bool) -> Array:
+        rows = jnp.arange(len(counts)), own.times, counts
+        return spread_rows(partial(_visit, term, table), rows, own, other, every_step)
+
     if b is None:
-        half = _visit(term, table, a, a, a.counts, False)
+        half = visit(a, a, a.counts, False)
         return half + half.T
     n_steps = len(a.kept)
     every_step = a.counts.mean() + b.counts.mean() > 0.9 * n_steps
-    forward = _visit(term, table, a, b, jnp.where(every_step, n_steps, a.counts), every_step)
-    return forward + _visit(term, table, b, a, jnp.where(every_step, 0, b.counts), False).T
+    forward = visit(a, b, jnp.where(every_step, n_steps, a.counts), every_step)
+    return forward + visit(b, a, jnp.where(every_step, 0, b.counts), False).T
 
 
 def _visit(
     term: Term,
     table: Table,
+    rows: tuple[Array, Array, Array],
     own: Outlines,
     other: Outlines,
-    counts: Int[Array, " own"],
     every_step: Array | bool,
 ) -> Float[Array, "own other"]:
-    """Sum `term` over the first `counts` of each own series' feature times, or of all steps."""
+    """Sum `term` over own series' feature times, or over all steps.
+
+    `rows` has each series' position in `own`, its feature times, and how many steps to visit.
+    """
     layout = current_layout()
 
     def sum_rows(rows: tuple[Array, Array, Array]) -> Array:
@@ -182,5 +190,4 @@ def _visit(
         zeros = jnp.zeros((len(series), len(other.counts)), own.kept.dtype)
         return lax.fori_loop(0, -(-counts.max() // layout.tile_points), add_points, zeros)
 
-    rows = jnp.arange(len(counts)), own.times, counts
-    return spread_rows(partial(map_blocks, sum_rows, size=layout.tile_rows), rows)
+    return map_blocks(sum_rows, rows, layout.tile_rows)
