@@ -180,7 +180,7 @@ _all_finite = jax.jit(lambda values: jnp.isfinite(values).all())
 def _from_list(items: Any, times: Any, source: _Source) -> Series:
     arrays = [_as_numbers(item, source.name) for item in items]
     if times is None and all(array.shape == arrays[0].shape for array in arrays):
-        stack = jnp.stack if isinstance(arrays[0], jax.Array) else np.array
+        stack: Any = jnp.stack if isinstance(arrays[0], jax.Array) else np.array
         return _from_array(stack(arrays), None, source)
     if source.channels_first:
         arrays = [array.T for array in arrays]
@@ -207,7 +207,7 @@ def _from_list(items: Any, times: Any, source: _Source) -> Series:
     positions = None
     if times is not None:
         positions = np.arange(len(values), dtype=float) - np.repeat(starts, sizes)
-        for row, (start, length) in enumerate(zip(starts, lengths, strict=True)):
+        for row, (start, length) in enumerate(zip(starts, lengths.tolist(), strict=True)):
             own = times[row] if isinstance(times, list) else times
             if (uneven := _positions(own, length, row, source)) is not None:
                 positions[start : start + length] = uneven

@@ -59,9 +59,11 @@ def clusters(
     centres, names = _centres(model, series)
     numbers = getattr(model, "cluster_ids_", np.arange(len(sizes)))
     rng, font = np.random.default_rng(0), 10 if len(drawn) <= 12 else 8
-    for panel, cluster in zip(axes, drawn, strict=True):
+    for panel, cluster in zip(axes, drawn.tolist(), strict=True):
         rows = rng.permutation(np.flatnonzero(labels == cluster))[:BAND_MEMBERS]
-        _draw_members(panel, steps, curves(series.take(rows)), n_lines, colour(numbers[cluster]))
+        _draw_members(
+            panel, steps, curves(series.take(rows)), n_lines, colour(int(numbers[cluster]))
+        )
         title = f"Cluster {numbers[cluster]}: {sizes[cluster]:,} series"
         if centres is not None and cluster < len(centres):
             panel.plot(steps, curves(centres.take([cluster]))[0], color=INK, linewidth=1.2)

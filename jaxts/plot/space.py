@@ -39,7 +39,7 @@ def similarity(
     measure = "sim (eq. 12)" if is_aligned(model) else "distance"
     ax.figure.colorbar(image, ax=ax, label=f"{measure}; dark is alike", shrink=0.8, extend="both")
     clusters, starts, sizes = np.unique(labels[rows], return_index=True, return_counts=True)
-    for start, size in zip(starts - 0.5, sizes, strict=True):
+    for start, size in zip(starts - 0.5, sizes.tolist(), strict=True):
         if size > len(rows) / 200:
             ax.add_patch(Rectangle((start, start), size, size, fill=False, ec="cyan", lw=0.7))
     middles = starts + (sizes - 1) / 2

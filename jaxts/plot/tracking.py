@@ -96,7 +96,7 @@ def flows(model: Any, *, ax: Axes | None = None) -> Axes:
     middles, top = bottoms + sizes / 2, sizes.sum(axis=1).max()
     for cluster, place in order.items():
         alive = np.flatnonzero(sizes[:, place])
-        if len(alive) and sizes[at := alive[len(alive) // 2], place] > top / 70:
+        if len(alive) and sizes[at := int(alive[len(alive) // 2]), place] > top / 70:
             inside = 0.5 * (at < alive[-1])
             tag(ax, at + inside, middles[at, place], cluster, crowded=len(order) > 15)
     _mark_events(ax, steps, order, middles)
