@@ -9,10 +9,9 @@ from jaxts.data.canonical import Series
 from jaxts.data.points import as_points
 from jaxts.data.series import as_series
 from jaxts.estimators.centroids import CentroidClusterer
-from jaxts.fitting.aligned.sequential import AlignedModel
+from jaxts.fitting.aligned.sequential import AlignedModel, scaled_members
 from jaxts.fitting.npec.embedding import Projection, project
 from jaxts.fitting.profile.encoder import encode_series
-from jaxts.fitting.scaling import unit_range
 from jaxts.shapes import shape_similarity
 
 
@@ -46,7 +45,7 @@ def is_aligned(model: Any) -> bool:
 def dissimilarity(model: Any, series: Series, others: Series | None = None) -> np.ndarray:
     """Eq. 12 between series, as a model for which `is_aligned` holds computes it."""
     length = model._model.members.shape[1]
-    X, Y = (part and unit_range(part.resampled(length)) for part in (series, others))
+    X, Y = (part and scaled_members(part, length) for part in (series, others))
     return shape_similarity(X, Y, model._model.max_error, channel_axis=-1)
 
 

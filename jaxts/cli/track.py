@@ -8,6 +8,7 @@ from typer import Argument, Option
 
 import jaxts
 from jaxts.cli.messages import say
+from jaxts.cli.methods import AsPublished
 from jaxts.cli.options import Out, Plot, Save, Seed, reads_files
 from jaxts.data.options import ReadOptions
 
@@ -32,9 +33,7 @@ def track(
         ),
     ] = None,
     max_clusters: Annotated[int, Option(min=1, help="The most clusters to find without -k.")] = 64,
-    as_published: Annotated[
-        bool, Option("--as-published", help="Use the paper's settings, not the defaults.")
-    ] = False,
+    as_published: AsPublished = False,
     seed: Seed = 0,
     out: Out = None,
     events: Annotated[Path | None, Option(help="Write the events to this CSV file.")] = None,

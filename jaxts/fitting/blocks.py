@@ -10,6 +10,7 @@ from typing import TypeVar
 
 import jax
 import joblib
+import numpy as np
 
 from jaxts.core.layout import current_layout, use_layout
 from jaxts.core.mesh import use_mesh
@@ -69,6 +70,11 @@ def run_blocks(
                 bar.update()
     finally:
         pool.shutdown(cancel_futures=True)
+
+
+def join(blocks: Iterator[Result] | list[Result]) -> Result:
+    """The results of blocks, end to end."""
+    return jax.tree.map(lambda *leaves: np.concatenate(leaves), *blocks)
 
 
 _cores = cache(joblib.cpu_count)

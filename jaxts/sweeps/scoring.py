@@ -46,14 +46,14 @@ class Judge(NamedTuple):
 
 def judge_for(estimator: Any, X: Any, classes: np.ndarray | None) -> Judge:
     """A judge that measures distances among the rows of `X` as `estimator` itself does."""
-    rows = as_points(X) if isinstance(estimator, CentroidClusterer) else as_series(X)
+    rows: Any = as_points(X) if isinstance(estimator, CentroidClusterer) else as_series(X)
     if classes is not None and len(classes) != len(rows):
         raise ValueError(f"y has {len(classes)} labels, but X has {len(rows)} rows. Give one each.")
     sample = np.sort(np.random.default_rng(0).choice(len(rows), min(len(rows), SAMPLE), False))
     settings: dict[str, Any] = estimator.get_params()
     if isinstance(estimator, CentroidClusterer):
-        return Judge(sample, _euclidean(as_points(X)[sample]), classes)
-    series = as_series(rows).take(sample)
+        return Judge(sample, _euclidean(rows[sample]), classes)
+    series = rows.take(sample)
     if settings.get("similarity") == "aligned":
         given = {"max_error": settings["max_error"]} if settings["max_error"] is not None else {}
         distances = shape_similarity(scaled_members(series), channel_axis=-1, **given)

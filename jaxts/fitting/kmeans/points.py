@@ -10,6 +10,7 @@ from jaxts.core.assignment import distances_to, nearest_centre
 from jaxts.core.lloyd import Clustering
 from jaxts.core.means import errors_of
 from jaxts.core.shards import use_shards
+from jaxts.fitting.blocks import join
 from jaxts.fitting.kmeans.frame import LARGEST, Frame
 from jaxts.fitting.kmeans.runs import Init, best_kmeans, mean_variance, pad_centres
 from jaxts.fitting.kmeans.shards import common_frame, of_every_host, on_several_hosts, place_shares
@@ -131,7 +132,7 @@ def _for_each_row(kernel: Callable, frame: Frame, rows: HostOrDevice, centres: n
         result = kernel(frame.place(part, dtype, range(len(rows))[block]), padded)
         return jax.tree.map(lambda leaf: np.asarray(leaf)[: len(part)], result)
 
-    return jax.tree.map(lambda *parts: np.concatenate(parts), *map(run, blocks_of(rows)))
+    return join(map(run, blocks_of(rows)))
 
 
 @jax.jit

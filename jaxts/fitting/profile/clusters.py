@@ -12,7 +12,7 @@ from jaxts.core.compression import Compressed
 from jaxts.core.neighbors import Neighbors
 from jaxts.data.canonical import Series
 from jaxts.fitting.blas import serial_blas
-from jaxts.fitting.blocks import run_blocks
+from jaxts.fitting.blocks import join, run_blocks
 from jaxts.fitting.padding import padded_size, working_dtype
 from jaxts.fitting.profile.diffusion import Index, cluster_by_diffusion, count_at, own_neighbors
 from jaxts.fitting.profile.encoder import (
@@ -23,7 +23,7 @@ from jaxts.fitting.profile.encoder import (
     on_device,
     random_start,
 )
-from jaxts.fitting.profile.landmarks import N_LANDMARKS, Landmarks, join, stream
+from jaxts.fitting.profile.landmarks import N_LANDMARKS, Landmarks, stream
 from jaxts.fitting.profile.membership import Extents, largest_first, measure_clusters, typicality
 from jaxts.fitting.profile.plain_groups import find_plain_groups
 from jaxts.fitting.profile.steering import (

@@ -8,12 +8,11 @@ import numpy as np
 from jaxts.core.diffusion import Modes, diffuse, slow_modes
 from jaxts.core.graph import neighbor_graph
 from jaxts.core.neighbors import Neighbors, nearest_neighbors
-from jaxts.fitting.blocks import block_size, row_blocks, run_blocks
+from jaxts.fitting.blocks import block_size, join, row_blocks, run_blocks
 from jaxts.fitting.kmeans.runs import best_kmeans, pad_centres
 from jaxts.fitting.padding import pad_rows, padded_size, row_mask
 from jaxts.fitting.profile.discovery import best_grain
 from jaxts.fitting.profile.encoder import random_start
-from jaxts.fitting.profile.landmarks import join
 from jaxts.fitting.sharing import shared
 
 N_NEIGHBORS = 12

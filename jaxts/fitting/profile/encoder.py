@@ -11,12 +11,12 @@ from jaxts.core.histograms import segment_features
 from jaxts.core.products import matmul
 from jaxts.core.profile import Bins, balance, choose_bins, describe, shorten
 from jaxts.data.canonical import Series
+from jaxts.fitting.blocks import join
 from jaxts.fitting.padding import pad_rows, padded_size, row_mask
 from jaxts.fitting.profile.landmarks import (
     Landmarks,
     Scaler,
     fewest_rows,
-    join,
     rows_per_block,
     standardise,
     stream,

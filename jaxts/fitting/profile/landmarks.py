@@ -7,7 +7,7 @@ import jax
 import numpy as np
 
 from jaxts.data.canonical import Series
-from jaxts.fitting.blocks import block_size, row_blocks, run_blocks
+from jaxts.fitting.blocks import block_size, join, row_blocks, run_blocks
 from jaxts.fitting.padding import HostOrDevice, pad_rows, working_dtype
 from jaxts.fitting.scaling import unit_range
 from jaxts.fitting.sharing import shared
@@ -125,11 +125,6 @@ def stream(
         return jax.tree.map(lambda leaf: leaf[: len(values)], result)
 
     return run_blocks(run, row_blocks(len(rows), size), description)
-
-
-def join(blocks: Iterator[Result] | list[Result]) -> Result:
-    """The results of blocks, end to end."""
-    return jax.tree.map(lambda *leaves: np.concatenate(leaves), *blocks)
 
 
 def _fit_scaler(series: Series, scaling: str) -> Scaler:

@@ -15,8 +15,9 @@ from scipy.spatial.distance import pdist, squareform
 
 from jaxts.core.compression import Compressed, Compression
 from jaxts.core.noise import noise_edge, roughness
+from jaxts.fitting.blocks import join
 from jaxts.fitting.profile.encoder import N_COMPONENTS, Encoder, compress_sample, value_rows
-from jaxts.fitting.profile.landmarks import Landmarks, join, stream
+from jaxts.fitting.profile.landmarks import Landmarks, stream
 from jaxts.fitting.profile.membership import cluster_means, cluster_variances
 from jaxts.fitting.profile.separation import separate_groups
 from jaxts.fitting.sharing import shared
