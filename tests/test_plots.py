@@ -9,7 +9,7 @@ import pandas as pd
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 
-from jaxts import plot
+from jaxts import cut, plot
 from jaxts.plot.style import colour, sample_by_cluster
 from tests.models.write import MODELS, series, slices
 
@@ -54,6 +54,13 @@ def test_new_ragged_series_go_on_the_users_axes():
         plot.clusters(model, ragged)
     with pytest.raises(ValueError, match="3 panels"):
         plot.clusters(model, X, ax=own[0])
+
+
+def test_days_are_drawn_against_hours():
+    load = pd.Series(X.ravel(), pd.date_range("2024-01-01", periods=X.size, freq="45min"))
+    panel = plot.clusters(fitted("sdcts")[0], cut(load, "day"), ax=plt.subplots(3)[1])[0]
+    assert panel.get_xlabel() == "hours from the start"
+    assert_allclose(panel.lines[0].get_xdata(), np.arange(32) * 0.75)
 
 
 @pytest.mark.filterwarnings("ignore:Glyph")

@@ -19,6 +19,10 @@ _PERIODS = {"hour": "h", "day": "D", "week": "W", "month": "M", "year": "Y"}
 MOST_VALUES = 2**30
 
 
+class _TooSparseError(ValueError):
+    """One series has too few values for such windows. The others may still be cut."""
+
+
 def cut(
     recording: Any, window: Span, *, step: Span | None = None, min_coverage: float = 0.75
 ) -> Dataset:
@@ -35,22 +39,32 @@ def cut(
 
     Returns:
         The windows. Each one's id is its start, after the recording's id if there are several.
+        Windows of one duration and size have `times` that count from their start.
     """
     if not 0 < min_coverage <= 1:
         raise ValueError(f"min_coverage must be above 0 and at most 1; got {min_coverage!r}.")
     data = _as_dataset(recording)
-    windows, starts, counts, n_left_out = [], [], [], 0
+    windows, starts, counts, spans, n_left_out = [], [], [], set(), 0
+    refusals = []
     for values, times in zip(data.values, data.each_times(), strict=True):
         values = np.asarray(as_floats(values))
-        if isinstance(window, int | np.integer):
-            pieces, first_times = _cut_by_count(values, times, window, step)
-        else:
-            pieces, first_times = _cut_by_time(values, times, window, step)
+        try:
+            if isinstance(window, int | np.integer):
+                pieces, first_times = _cut_by_count(values, times, window, step)
+            else:
+                pieces, first_times, lengths = _cut_by_time(values, times, window, step)
+                spans.update(lengths)
+        except _TooSparseError as error:
+            refusals.append(str(error))
+            counts.append(0)
+            continue
         kept = [at for at, piece in enumerate(pieces) if _coverage(piece) >= min_coverage]
         windows += [_bridged(pieces[at]) for at in kept]
         starts.append(first_times[kept])
         counts.append(len(kept))
         n_left_out += len(pieces) - len(kept)
+    if len(refusals) == len(data):
+        raise ValueError(refusals[0])
     if not windows:
         raise ValueError(
             f"No window of {window!r} fits in the recording with {min_coverage:.0%} of its values. "
@@ -62,12 +76,19 @@ def cut(
     layout = f"a window of {window!r} each"
     if n_left_out:
         layout += f"; left out {n_left_out:,} with under {min_coverage:.0%} of their values"
+    if lost := [str(name) for name in data.ids[np.equal(counts, 0)]]:
+        listing = ", ".join(lost[:3]) + ", ..." * (len(lost) > 3)
+        layout += f"; no window from {len(lost):,} series ({listing})"
+    stacked, since_start = stack_series(windows), None
+    if len(spans) == 1 and isinstance(stacked, np.ndarray):
+        since_start = pd.timedelta_range(0, spans.pop(), stacked.shape[1] + 1)[:-1].to_numpy()
     return Dataset(
-        stack_series(windows),
+        stacked,
         ids.to_numpy(),
         None if data.labels is None else np.repeat(data.labels, counts),
-        channels=data.channels,
-        layout=layout,
+        since_start,
+        data.channels,
+        layout,
     )
 
 
@@ -105,13 +126,18 @@ def _cut_by_count(
 
 def _cut_by_time(
     values: np.ndarray, times: np.ndarray, window: Span, step: Span | None
-) -> tuple[list[np.ndarray], np.ndarray]:
-    """Windows on a grid of the recording's usual step, so that one position is one time of day."""
-    if times.dtype.kind != "M" or len(times) < 2:
+) -> tuple[list[np.ndarray], np.ndarray, np.ndarray]:
+    """Windows on a grid of the recording's usual step, so that one position is one time of day.
+
+    With them come their starts, and the distinct durations that they have.
+    """
+    if times.dtype.kind != "M":
         raise ValueError(
             f"Cutting by {window!r} needs dates. Name their column with time=COLUMN, or give the "
             "window as a number of steps."
         )
+    if len(times) < 2:
+        raise _TooSparseError("There is just one value to cut. Pass a longer recording.")
     spacing = np.sort(np.diff(times))[(len(times) - 2) // 2]
     times = times + spacing // 50  # A reading a moment early belongs to what follows.
     starts, ends = _bounds(pd.DatetimeIndex(times), window, step, spacing)
@@ -119,7 +145,7 @@ def _cut_by_time(
     occupied = lasts > firsts
     sizes = np.maximum(np.rint((ends - starts) / spacing).astype(int), 1)
     if sizes.max() < 2:
-        raise ValueError(
+        raise _TooSparseError(
             f"The values lie {pd.Timedelta(spacing)} apart, so a window of {window!r} holds just "
             "one. Choose a longer window."
         )
@@ -129,7 +155,7 @@ def _cut_by_time(
         rows = slice(firsts[at], lasts[at])
         places = (times[rows] - starts[at]) / (ends[at] - starts[at]) * sizes[at]
         pieces.append(_on_grid(values[rows], places, sizes[at]))
-    return pieces, starts[occupied]
+    return pieces, starts[occupied], np.unique(ends - starts)
 
 
 def _bounds(
@@ -141,7 +167,9 @@ def _bounds(
         return periods.to_timestamp().to_numpy(), (periods + 1).to_timestamp().to_numpy()
     length, stride = _duration("window", window), _duration("step", step or window)
     if stride < spacing:
-        raise ValueError(f"The values lie {pd.Timedelta(spacing)} apart. Choose a longer step.")
+        raise _TooSparseError(
+            f"The values lie {pd.Timedelta(spacing)} apart. Choose a longer step."
+        )
     origin = times[0].normalize()
     _check_size((times[-1] - origin) // stride)
     starts = pd.date_range(origin, times[-1], freq=stride)

@@ -8,14 +8,29 @@ from matplotlib.collections import LineCollection
 
 from jaxts import shapes
 from jaxts.data.canonical import Series
+from jaxts.data.dataset import Dataset
 from jaxts.data.series import as_series
 from jaxts.estimators.centroids import CentroidClusterer
 from jaxts.inspection import members
-from jaxts.plot.style import INK, colour, literal, one_axes, several_axes, spelled
+from jaxts.plot.style import (
+    INK,
+    cluster_numbers,
+    colour,
+    legend_above,
+    literal,
+    one_axes,
+    several_axes,
+    spelled,
+)
 from jaxts.settings import check_count
 
 # A panel's band is taken over so many members, and its lines have at most so many steps.
 BAND_MEMBERS, MOST_STEPS = 1000, 1000
+_TIME_UNITS = {
+    "days": np.timedelta64(1, "D"),
+    "hours": np.timedelta64(1, "h"),
+    "minutes": np.timedelta64(1, "m"),
+}
 
 
 def clusters(
@@ -40,9 +55,8 @@ def clusters(
         raise ValueError(f"channel must be below {series.n_channels}; got {channel}.")
     n_lines = check_count("n_lines", n_lines, least=0)
     standardize = _ignores_level(model) if standardize is None else standardize
-    longest = int(series.lengths.max())
-    even = series.lengths.min() == longest
-    steps = np.linspace(0, longest - 1 if even else 100, min(longest, MOST_STEPS))
+    last, along = _extent(X, series)
+    steps = np.linspace(0, last, min(int(series.lengths.max()), MOST_STEPS))
 
     def curves(rows: Series) -> np.ndarray:
         values = np.asarray(rows.resampled(len(steps))[:, :, channel], np.float64)
@@ -57,14 +71,12 @@ def clusters(
     n_columns = len(drawn) if len(drawn) < 4 else int(np.ceil(np.sqrt(len(drawn))))
     axes = several_axes(ax, len(drawn), n_columns, (3.2, 2.2) if len(drawn) <= 12 else (2, 1.45))
     centres, names = _centres(model, series)
-    numbers = getattr(model, "cluster_ids_", np.arange(len(sizes)))
     rng, font = np.random.default_rng(0), 10 if len(drawn) <= 12 else 8
     for panel, cluster in zip(axes, drawn.tolist(), strict=True):
         rows = rng.permutation(np.flatnonzero(labels == cluster))[:BAND_MEMBERS]
-        _draw_members(
-            panel, steps, curves(series.take(rows)), n_lines, colour(int(numbers[cluster]))
-        )
-        title = f"Cluster {numbers[cluster]}: {sizes[cluster]:,} series"
+        number = int(cluster_numbers(model, cluster))
+        _draw_members(panel, steps, curves(series.take(rows)), n_lines, colour(number))
+        title = f"Cluster {number}: {sizes[cluster]:,} series"
         if centres is not None and cluster < len(centres):
             panel.plot(steps, curves(centres.take([cluster]))[0], color=INK, linewidth=1.2)
             title += f"\nblack: {names[cluster]}" if names else ""
@@ -73,7 +85,6 @@ def clusters(
 
     quantity = "standardised value" if standardize else "value"
     quantity += f" of channel {channel}" if series.n_channels > 1 else ""
-    along = "step" if even else "position in the series (%)"
     _align(axes, n_columns if ax is None else None)
     if ax is not None:
         axes[0].set(xlabel=along, ylabel=quantity)
@@ -87,6 +98,19 @@ def clusters(
     axes[0].figure.supxlabel(f"{along}\n{caption}", size=9, wrap=True)
     axes[0].figure.supylabel(quantity, size=9)
     return axes
+
+
+def _extent(X: Any, series: Series) -> tuple[float, str]:
+    """Where the series end on the horizontal axis, and what it measures."""
+    length = int(series.lengths.max())
+    if series.lengths.min() < length:
+        return 100, "position in the series (%)"
+    if isinstance(X, Dataset) and isinstance(X.times, np.ndarray) and X.times.dtype.kind == "m":
+        span = X.times[length - 1] - X.times[0]
+        for name, unit in _TIME_UNITS.items():
+            if span >= 3 * unit:
+                return float(span / unit), f"{name} from the start"
+    return length - 1, "step"
 
 
 def _align(axes: np.ndarray, n_columns: int | None) -> None:
@@ -154,12 +178,5 @@ def feature_points(x: Any, max_error: float = 0.075, *, ax: Axes | None = None) 
         f"{len(kept):,} of {length:,} points at max_error={max_error:g}", loc="left", size=10
     )
     ax.set(xlabel="step", ylabel="value")
-    ax.legend(
-        loc="lower right",
-        bbox_to_anchor=(1, 1),
-        ncols=2,
-        frameon=False,
-        borderaxespad=0,
-        fontsize=9,
-    )
+    legend_above(ax)
     return ax

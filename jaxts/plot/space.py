@@ -11,7 +11,16 @@ from sklearn.metrics import euclidean_distances
 
 from jaxts.estimators.centroids import CentroidClusterer
 from jaxts.inspection import coordinates, is_aligned, members
-from jaxts.plot.style import colour, literal, one_axes, sample_by_cluster, shown, spelled, tag
+from jaxts.plot.style import (
+    cluster_numbers,
+    colour,
+    literal,
+    one_axes,
+    sample_by_cluster,
+    shown,
+    spelled,
+    tag,
+)
 from jaxts.settings import check_choice, check_count
 
 # More clusters than this seldom lie apart along two principal axes.
@@ -44,7 +53,7 @@ def similarity(
             ax.add_patch(Rectangle((start, start), size, size, fill=False, ec="cyan", lw=0.7))
     middles = starts + (sizes - 1) / 2
     roomy = _spaced(middles, len(rows) / 22)
-    names = [str(number) for number in _numbers(model, clusters)[roomy]]
+    names = [str(number) for number in cluster_numbers(model, clusters)[roomy]]
     ax.set_xticks(middles[roomy], names, size=8)
     ax.set_yticks(middles[roomy], names, size=8)
     ax.set(xlabel="cluster", ylabel="cluster")
@@ -82,14 +91,14 @@ def embedding(
         plane, names = _pca(points)
 
     ax = one_axes(ax, (6.4, 5.4))
-    colours = [colour(number) for number in _numbers(model, labels)]
+    colours = [colour(number) for number in cluster_numbers(model, labels)]
     area = np.clip(8000 / len(rows), 5, 40)
     ax.scatter(plane[:, 0], plane[:, 1], area, c=colours, alpha=0.7, linewidths=0)
     for cluster in clusters[np.argsort(-np.bincount(labels)[clusters])][:MOST_TAGS]:
         own = plane[labels == cluster]
         middle = own[np.abs(own - np.median(own, axis=0)).sum(axis=1).argmin()]
         if len(clusters) > 1:
-            tag(ax, middle[0], middle[1], _numbers(model, cluster), crowded, beside=True)
+            tag(ax, middle[0], middle[1], cluster_numbers(model, cluster), crowded, beside=True)
     ax.locator_params(nbins=5)
     ax.set_xlabel(spelled(names[0], 60), **literal())
     ax.set_ylabel(spelled(names[1], 60), **literal())
@@ -121,11 +130,6 @@ def _spaced(positions: np.ndarray, gap: float) -> list[int]:
         if position - positions[chosen[-1]] >= gap:
             chosen.append(at)
     return chosen
-
-
-def _numbers(model: Any, labels: Any) -> Any:
-    """DKCA's clusters go by their lasting ids."""
-    return model.cluster_ids_[labels] if hasattr(model, "cluster_ids_") else labels
 
 
 def _unit(model: Any) -> str:

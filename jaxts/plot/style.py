@@ -51,6 +51,24 @@ def colour(cluster: int) -> Colour:
     )
 
 
+def cluster_numbers(model: Any, labels: Any) -> Any:
+    """The numbers to show for `labels`. DKCA's clusters go by their lasting ids."""
+    return model.cluster_ids_[labels] if hasattr(model, "cluster_ids_") else labels
+
+
+def legend_above(ax: Axes, **style: Any) -> None:
+    """A legend in one row, level with the title, where it hides nothing."""
+    ax.legend(
+        loc="lower right",
+        bbox_to_anchor=(1, 1),
+        borderaxespad=0,
+        ncols=4,
+        frameon=False,
+        fontsize=9,
+        **style,
+    )
+
+
 def spelled(name: Any, most: int = 28) -> str:
     """A user's id, time or column name on one short line."""
     text = re.sub(

@@ -12,7 +12,7 @@ from sklearn.utils.validation import check_is_fitted
 
 from jaxts.fitting.dkca.history import Step
 from jaxts.fitting.dkca.lineage import NOBODY
-from jaxts.plot.style import INK, colour, literal, one_axes, spelled, tag
+from jaxts.plot.style import INK, colour, legend_above, literal, one_axes, spelled, tag
 
 # With more slices than this, ribbons would be too narrow to follow.
 MOST_RIBBON_SLICES = 40
@@ -165,8 +165,7 @@ def _mark_events(ax: Axes, steps: list[Step], order: dict[int, int], middles: np
             x, y = np.transpose(spots)
             ax.scatter(x, y, 55, marker=marker, label=kind, clip_on=False, **style)
     if ax.get_legend_handles_labels()[0]:
-        place: dict[str, Any] = {"loc": "lower right", "bbox_to_anchor": (1, 1), "borderaxespad": 0}
-        ax.legend(ncols=4, frameon=False, fontsize=9, handletextpad=0, columnspacing=0.8, **place)
+        legend_above(ax, handletextpad=0, columnspacing=0.8)
 
 
 def _time_axis(ax: Axes, steps: list[Step]) -> None:

@@ -51,6 +51,19 @@ def test_each_series_of_a_long_table_is_cut_on_its_own():
     assert_array_equal(days.values[2], -np.arange(24))
 
 
+def test_a_series_with_too_few_values_is_named_and_does_not_stop_the_others():
+    meters = {"a": hourly(48), "new": hourly(1), "rare": hourly(96)[::24]}
+    table = pd.concat(meters, names=["meter", "time"]).reset_index(name="load")
+    days = jaxts.cut(jaxts.read(table, id="meter"), "day")
+    assert list(days.ids) == ["a/2024-01-01", "a/2024-01-02"]
+    assert "no window from 2 series (new, rare)" in days.layout
+
+
+def test_times_count_from_a_windows_start():
+    assert_array_equal(jaxts.cut(hourly(48), "day").times, pd.to_timedelta(range(24), "h"))
+    assert jaxts.cut(hourly(60 * 24), "month").times is None
+
+
 @pytest.mark.parametrize(
     ("recording", "settings", "message"),
     [
