@@ -1,14 +1,12 @@
 """The file that `--examples` names: some of the ids, each with the user's label."""
 
-import csv
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
 
 from jaxts.cli.messages import say
-from jaxts.data.files import reading
-from jaxts.data.keys import ids_from_text
+from jaxts.data.files import read_table, reading
 from jaxts.data.options import ReadOptions
 
 MOST_LISTED = 30
@@ -17,19 +15,16 @@ MOST_LISTED = 30
 def read_examples(path: Path, ids: np.ndarray, options: ReadOptions) -> np.ndarray:
     """A class number for each of `ids`, or -1. The file may have a header, and blank labels."""
     with reading(path):
-        with path.open(encoding=options.encoding, newline="") as file:
-            first = file.readline()
-            file.seek(0)
-            rows = csv.reader(file, delimiter=max(",;\t", key=first.count), skipinitialspace=True)
-            cells = [[cell.strip() for cell in row] for row in rows if any(map(str.strip, row))]
-        if not cells or any(any(row[2:]) for row in cells):
+        table = read_table(path, ReadOptions(id="0,1", header=0, encoding=options.encoding))
+        if [column for column in table.columns if table.count(column)] != [0, 1]:
             raise ValueError("It must have two columns: an id, and that series' label.")
-        names = pd.Index(ids_from_text([row[0] for row in cells])).astype(str)
-        given = pd.Series([[*row, ""][1] for row in cells], names)
+        codes, distinct = table.keys([0])
+        names = pd.Index(distinct[codes]).astype(str)
+        given = pd.Series(table.labels(1), names)
         known = pd.Index(ids).astype(str)
         if names[0] not in known and not names[0][-1:].isdecimal():
             given = given.iloc[1:]
-        given = given[given != ""]
+        given = given.dropna()
         for stranger in given.index.difference(known)[:1]:
             raise ValueError(f"No series has the id {stranger!r}. The ids look like {known[0]!r}.")
         labels = given.groupby(level=0)

@@ -62,7 +62,5 @@ def report(data: Dataset, clusters: np.ndarray, out: Path | None, headline: str)
 
 
 def scores(classes: np.ndarray, clusters: np.ndarray) -> str:
-    from sklearn.metrics import adjusted_rand_score
-
-    ari, purity = adjusted_rand_score(classes, clusters), jaxts.metrics.purity(classes, clusters)
-    return f"ARI {ari:.3f}, purity {purity:.3f}"
+    ari = jaxts.metrics.adjusted_rand_score(classes, clusters)
+    return f"ARI {ari:.3f}, purity {jaxts.metrics.purity(classes, clusters):.3f}"
