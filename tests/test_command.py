@@ -98,6 +98,12 @@ def test_examples_are_matched_by_id(tmp_path, top):
             read_examples(path, ids, ReadOptions())
 
 
+def test_examples_may_have_numbers_as_ids_and_labels(tmp_path):
+    path = tmp_path / "examples.csv"
+    path.write_text("3\t10\n1\t\n0\t2\n")
+    assert list(read_examples(path, np.arange(4), ReadOptions())) == [0, -1, -1, 1]
+
+
 def test_examples_name_the_clusters(run, tmp_path):
     (tmp_path / "some.csv").write_text("id,kind\ns0,c\ns1,a\ns2,b\ns3,c\ns4,a\ns5,b\n")
     result = run("cluster shapes.csv -k 3 --examples some.csv")
@@ -122,7 +128,7 @@ def test_a_sweep_prints_its_table_and_keeps_the_best_model(run, tmp_path):
     assert jaxts.load("best.jaxts").n_clusters == 3
     assert (tmp_path / "sweep.png").exists()
     assert run(f"{line} --out table.csv").out == ""
-    assert list(pd.read_csv("table.csv").ari.round(6)) == list(result.table.ari.round(6))
+    assert list(pd.read_csv("table.csv").ari.round(4)) == list(result.table.ari)
 
 
 def test_a_recording_is_clustered_by_day(run):
@@ -135,6 +141,18 @@ def test_a_recording_is_clustered_by_day(run):
     days = run("cluster load.csv --window day -k 3 --missing -999").table
     assert list(days.id[:2]) == ["2024-01-01", "2024-01-02"]
     assert list(pd.factorize(days.cluster)[0]) == [0, 1, 2] * 6
+
+
+def test_track_evens_out_units_and_reports_centres_in_them(run, rng):
+    kinds = np.arange(120) % 2
+    points = {"spend": rng.uniform(0, 2000, 120), "returns": kinds / 2 + rng.normal(0, 0.01, 120)}
+    table = pd.DataFrame({"year": np.repeat([2023, 2024], 60), "id": np.arange(120) % 60, **points})
+    table.to_csv("points.csv", index=False)
+    line = "track points.csv -k 2"
+    assert list(pd.factorize(run(f"{line} --paths paths.csv").table.cluster)[0]) == list(kinds)
+    assert set(pd.read_csv("paths.csv").returns.round(1)) == {0, 0.5}
+    assert list(pd.factorize(run(f"{line} --no-standardize").table.cluster)[0]) != list(kinds)
+    assert "cannot keep that scaling" in run(f"{line} --save model.jaxts").err
 
 
 @pytest.mark.parametrize("option", ["--out", "--save"])
@@ -208,6 +226,17 @@ def test_compilations_are_kept_in_the_users_cache(tmp_path, monkeypatch):
     os.environ["JAX_COMPILATION_CACHE_DIR"] = "mine"
     keep_compilations()
     assert os.environ["JAX_COMPILATION_CACHE_DIR"] == "mine"
+
+
+def test_the_cache_drops_the_kernels_used_longest_ago(tmp_path, monkeypatch):
+    monkeypatch.setattr(os, "environ", {"XDG_CACHE_HOME": str(tmp_path)})
+    monkeypatch.setattr("jaxts.cli.MOST_CACHE_BYTES", 25)
+    (folder := tmp_path / "jaxts").mkdir()
+    for name, used in {"a-cache": 3, "b-cache": 1, "c-cache": 2, "notes": 0}.items():
+        (folder / name).write_bytes(bytes(10))
+        os.utime(folder / name, (used, 0))
+    keep_compilations()
+    assert {path.name for path in folder.iterdir()} == {"a-cache", "c-cache", "notes"}
 
 
 @pytest.mark.parametrize(

@@ -16,6 +16,8 @@ from jaxts.cli.predict import predict
 from jaxts.cli.sweep import sweep
 from jaxts.cli.track import track
 
+MOST_CACHE_BYTES = 2**28
+
 app = typer.Typer(
     help="Cluster time series. Try `jaxts demo`, then `jaxts cluster FILE`.",
     no_args_is_help=True,
@@ -50,4 +52,18 @@ def keep_compilations() -> None:
             folder.mkdir(mode=0o700, parents=True, exist_ok=True)
             if os.access(folder, os.W_OK):
                 os.environ["JAX_COMPILATION_CACHE_DIR"] = str(folder)
+                _trim(folder)
     os.environ.setdefault("JAX_PERSISTENT_CACHE_MIN_COMPILE_TIME_SECS", "0")
+
+
+def _trim(folder: Path) -> None:
+    """Delete the kernels used longest ago, beyond the cache's limit.
+
+    JAX's own limit needs `filelock`, and in 0.10 it fails on kernels that were kept without it.
+    """
+    kernels = {path: path.stat() for path in folder.glob("*-cache")}
+    total = 0
+    for path in sorted(kernels, key=lambda path: kernels[path].st_atime, reverse=True):
+        total += kernels[path].st_size
+        if total > MOST_CACHE_BYTES:
+            path.unlink(missing_ok=True)

@@ -66,7 +66,7 @@ def sweep(
     if plot is not None:
         write_plot(jaxts.plot.sweep(table), plot)
     if out is None:
-        write_csv(table, None)
+        write_csv(table.round({"silhouette": 4, "ari": 4, "seconds": 3}), None)
     best = ", ".join(f"{name}={value}" for name, value in table.best_params_.items())
     if not math.isnan(score := table.silhouette.max()):
         say(f"Of {len(table):,} settings, {best} has the highest silhouette ({score:.3f}).")

@@ -13,10 +13,15 @@ from jaxts.cli.options import Out, Plot, Save, Seed, reads_files
 from jaxts.data.options import ReadOptions
 
 if TYPE_CHECKING:
+    import numpy as np
     import pandas as pd
+
+    from jaxts.data.observations import Observations
 
 # Events that the summary spells out.
 MOST_EVENTS = 20
+# Features whose spreads differ by more than this factor are taken to be in different units.
+MOST_SPREAD_RATIO = 10
 
 _PHRASES = {"split": "split from", "merged": "merged into"}
 
@@ -33,6 +38,10 @@ def track(
         ),
     ] = None,
     max_clusters: Annotated[int, Option(min=1, help="The most clusters to find without -k.")] = 64,
+    standardize: Annotated[
+        bool | None,
+        Option(help="Give all features one spread. By default, if theirs differ over tenfold."),
+    ] = None,
     as_published: AsPublished = False,
     seed: Seed = 0,
     out: Out = None,
@@ -55,10 +64,20 @@ def track(
     model = jaxts.DKCA.as_published(k) if as_published and k else jaxts.DKCA(k or "auto")
     rows = read_observations(file, options)
     say(f"Read {len(rows.values):,} rows: {rows.layout}.")
+    units = _units(rows, False if standardize is None and as_published else standardize)
+    if units is not None:
+        if save is not None:
+            raise ValueError(
+                "A saved model cannot keep that scaling. Leave out --save, or scale the columns "
+                "in the file, or add --no-standardize."
+            )
+        rows = rows._replace(values=rows.values / units)
 
     start = time.perf_counter()
     steps = model.set_params(max_clusters=max_clusters, random_state=seed).fit(rows).history_
     seconds = time.perf_counter() - start
+    if units is not None:  # Paths are written and drawn in the file's own units.
+        model.history_ = [step._replace(centers=step.centers * units) for step in steps]
     if save is not None:
         jaxts.save(model, save)
     for path, table in ((events, model.events), (flows, model.flows), (paths, model.paths)):
@@ -82,8 +101,25 @@ def track(
         say(f"Saved the model to {save}.")
 
 
+def _units(rows: "Observations", standardize: bool | None) -> "np.ndarray | None":
+    """What to divide each feature by, if anything. It is one number for all the slices."""
+    spreads = rows.values.std(axis=0, dtype=float)
+    varies = rows.values.min(axis=0) < rows.values.max(axis=0)
+    if standardize is False or not varies.any():
+        return None
+    ratio = spreads[varies].max() / spreads[varies].min()
+    if standardize is None and ratio <= MOST_SPREAD_RATIO:
+        return None
+    say(
+        f"Standardised the features, whose spreads differ by a factor of {ratio:,.0f}. "
+        "--no-standardize keeps them as they are."
+    )
+    spreads[~varies] = 1
+    return spreads
+
+
 def _tell(events: "pd.DataFrame") -> None:
-    for event in events[:MOST_EVENTS].itertuples():
+    for event in events.astype({"time": str})[:MOST_EVENTS].itertuples():
         what = f"{_PHRASES[event.kind]} {event.other}" if event.kind in _PHRASES else event.kind
         say(f"{event.time}: cluster {event.cluster} {what}.")
     if len(events) > MOST_EVENTS:
