@@ -1,18 +1,20 @@
-"""What one cell of a table holds, and how numbers and ids are spelled in files."""
+"""What one cell of a table holds, and how text is kept from being taken for a formula."""
 
 import datetime
 import re
 import unicodedata
-from collections.abc import Collection, Iterable
-from enum import Enum, auto
+from collections.abc import Collection, Iterable, Sequence
+from enum import StrEnum, auto
 from numbers import Number
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
+from jaxts.data.numerals import PLAIN_NUMBER, fitting_decimals
 
-class Kind(Enum):
+
+class Kind(StrEnum):
     EMPTY = auto()
     MISSING = auto()
     NUMBER = auto()
@@ -22,18 +24,6 @@ class Kind(Enum):
 
 MISSING = ("NaN", "NA", "N/A", "#N/A", "<NA>", "NULL", "None", "?", "-", "--", "..")
 _MISSING = {marker.casefold() for marker in MISSING}
-
-PLAIN_NUMBER = re.compile(r"[-+]?(\d+\.?\d*|\.\d+)([eE][-+]?\d+)?", re.ASCII)
-_SIGNED = re.compile(r"\((?P<bracketed>.+)\)|(?P<trailing>.+)-|-(?P<leading>.+)|\+?(?P<plus>.+)")
-_UNITS = re.compile(r"\s*[$€£¥₹₩₽₺%]\s*")
-_GROUPS = {".": ", '\u2019", ",": ". '\u2019"}
-_DIGITS = {
-    mark: re.compile(
-        rf"(?=[{mark}]?\d)(\d*|[1-9]\d{{0,2}}([{groups}]\d{{3}})+)([{mark}]\d*)?([eE][-+]?\d+)?"
-        r"|(?i:inf|infinity)"
-    )
-    for mark, groups in _GROUPS.items()
-}
 
 MONTH = (
     r"(jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)(uary|ruary|ch|il|e|y|ust|t?ember|t|ober)?"
@@ -69,51 +59,18 @@ def _kind_of_text(text: str, markers: Collection[str]) -> Kind:
         return Kind.MISSING
     if _DATE.fullmatch(text) or CLOCK.fullmatch(text):
         return Kind.TIME
-    is_number = parse_number(text, ".") is not None or parse_number(text, ",") is not None
-    return Kind.NUMBER if is_number else Kind.TEXT
+    return Kind.NUMBER if fitting_decimals(text) else Kind.TEXT
+
+
+def usual_kind(kinds: Sequence[Kind]) -> Kind:
+    """What most of the cells that hold something hold."""
+    kind = max((Kind.NUMBER, Kind.TIME, Kind.TEXT), key=kinds.count)
+    return kind if kind in kinds else Kind.MISSING if Kind.MISSING in kinds else Kind.EMPTY
 
 
 def count_values(rows: Iterable[Iterable]) -> int:
     """How many of the cells hold a number or a time."""
     return sum(kind_of(cell) in (Kind.NUMBER, Kind.TIME) for row in rows for cell in row)
-
-
-def parse_number(text: str, decimal: str) -> float | None:
-    """The number in `text`, be it `-1234.5`, `$1,234.50` or `(1 234,5)`; None if there is none."""
-    if decimal == "." and PLAIN_NUMBER.fullmatch(text):
-        return float(text)
-    text = _UNITS.sub("", unicodedata.normalize("NFKC", text).replace("\u2212", "-")).strip()
-    signed = _SIGNED.fullmatch(text)
-    if not signed or not _DIGITS[decimal].fullmatch(digits := signed[signed.lastgroup or 0]):
-        return None
-    size = float(digits.translate(str.maketrans(decimal, ".", _GROUPS[decimal])))
-    return size if signed.lastgroup == "plus" else -size
-
-
-def find_decimal(texts: Iterable[str], doubtful: str = ",") -> str | None:
-    """The decimal mark that `texts` show; None if they show none and it makes no difference.
-
-    `1,234` and `1.234` can be read both ways. If nothing else settles it, a cell like that with a
-    mark in `doubtful` is refused.
-    """
-    votes, doubt = {".": 0, ",": 0}, None
-    for text in texts:
-        if "." in text or "," in text:
-            marks = [mark for mark in votes if parse_number(text, mark) is not None]
-            if len(marks) == 1:
-                votes[marks[0]] += 1
-            elif marks and any(mark in text for mark in doubtful):
-                doubt = text
-            if votes["."] + votes[","] > 100:
-                break
-    if any(votes.values()):
-        return max(votes, key=votes.__getitem__)
-    if doubt is not None:
-        raise ValueError(
-            f"'{doubt}' could hold a decimal mark or a thousands mark. Name the decimal mark: "
-            "pass decimal='.' or decimal=','."
-        )
-    return None
 
 
 def escape(text: str) -> str:

@@ -1,4 +1,9 @@
-"""`jaxts.read`: files of any supported kind, alone or together, to a `Dataset`."""
+"""`jaxts.read`: files of any supported kind, alone or together, to a `Dataset`.
+
+A reader (`delimited`, `sheets`, `frames`) makes a `Table`. `roles` says what its columns are for,
+`layouts` which way round it is, and `wide`, `tall` or `long` takes out the series. Formats that
+fix all this themselves (`archives`, `npy`) give a `Dataset` at once.
+"""
 
 import csv
 import os
@@ -11,17 +16,18 @@ from typing import Any, TypeAlias
 from xml.etree.ElementTree import ParseError
 from zipfile import BadZipFile
 
-import numpy as np
 import pandas as pd
 
-from jaxts.data.archives import read_arff, read_npy, read_ts
-from jaxts.data.cells import parse_number
-from jaxts.data.dataset import Dataset, stack_series
+from jaxts.data.archives import read_arff, read_ts
+from jaxts.data.dataset import Dataset
 from jaxts.data.delimited import read_text
+from jaxts.data.frames import frame_as_table
+from jaxts.data.joining import join
+from jaxts.data.npy import read_npy
 from jaxts.data.options import ReadOptions
 from jaxts.data.sheets import read_excel
 from jaxts.data.table import Table
-from jaxts.data.tables import frame_as_table, from_table
+from jaxts.data.tables import from_table
 
 Source: TypeAlias = str | os.PathLike | pd.DataFrame
 
@@ -54,10 +60,8 @@ def read(path: Source | Sequence[Source], *more: Source, **options: Any) -> Data
     if not sources:
         raise ValueError("There is nothing to read. Pass at least one path.")
     settings = ReadOptions(**options)
-    parts = [_mark_missing(_read_one(source, settings), settings) for source in sources]
-    if len(parts) == 1:
-        return parts[0]
-    return _join(parts, _short_names(sources))
+    parts = [_read_one(source, settings) for source in sources]
+    return parts[0] if len(parts) == 1 else join(parts, _short_names(sources))
 
 
 def read_table(path: Path, options: ReadOptions) -> Table:
@@ -93,7 +97,11 @@ def reading(path: Path) -> Iterator[None]:
             f"{path}: This is not text in the expected encoding ({error}). Save it as UTF-8, or "
             "name its encoding, such as encoding='cp1252' or encoding='utf-16'."
         ) from None
-    except (ValueError, csv.Error) as error:
+    except csv.Error as error:
+        raise ValueError(
+            f"{path}: Look for a stray quote or a wrong separator. ({error})"
+        ) from None
+    except ValueError as error:
         raise ValueError(f"{path}: {error}") from None
 
 
@@ -103,37 +111,30 @@ def _read_one(source: Source, options: ReadOptions) -> Dataset:
     path = Path(source).expanduser()
     with reading(path):
         if reader := _ARRAY_READERS.get(path.suffix.casefold()):
-            return reader(path, options)
-        table = read_table(path, options)
-        if table.names is None and options.label is None and _has_ucr_layout(path, table):
-            table.options = replace(table.options, label=0, layout="rows", id=options.id or "none")
-        return from_table(table)
+            content = reader(path, options)
+        else:
+            content = _with_ucr_roles(path, read_table(path, options))
+        return from_table(content) if isinstance(content, Table) else content
 
 
-def _has_ucr_layout(path: Path, table: Table) -> bool:
+def _with_ucr_roles(path: Path, table: Table) -> Table:
     """The archive's files have the label first, which among counts nothing else would show."""
     options = table.options
-    if options.layout not in (None, "rows") or options.time is not None or options.id is not None:
+    has_roles = any(role is not None for role in (options.id, options.time, options.label))
+    if has_roles or options.layout not in (None, "rows") or not _looks_like_ucr(path, table):
+        return table
+    return replace(table, options=replace(options, label=0, layout="rows", id="none"))
+
+
+def _looks_like_ucr(path: Path, table: Table) -> bool:
+    if table.names is not None:
         return False
+    first, *others = table.columns
     if _UCR_NAME.fullmatch(path.name):
-        return len(table.columns) > 1
-    labelled = len(table.columns) > 3 and table.is_coded(0) and table.count(0) < len(table)
-    return path.suffix.casefold() == ".tsv" and labelled and not table.is_coded(1)
-
-
-def without_markers(values: np.ndarray, options: ReadOptions) -> np.ndarray:
-    """`values` with NaN for the user's markers that are numbers, however the file spelled them."""
-    numbers = [parse_number(marker.replace(",", "."), ".") for marker in options.markers]
-    if not (markers := [number for number in numbers if number is not None]):
-        return values
-    precision = values.dtype if values.dtype.kind == "f" else float
-    return np.where(np.isin(values, np.array(markers, precision)), np.nan, values)
-
-
-def _mark_missing(data: Dataset, options: ReadOptions) -> Dataset:
-    if isinstance(data.values, list):
-        return replace(data, values=[without_markers(values, options) for values in data.values])
-    return replace(data, values=without_markers(data.values, options))
+        return bool(others)
+    if path.suffix.casefold() != ".tsv" or len(others) < 3:
+        return False
+    return first.is_numbering and not first.is_unique and not others[0].is_numbering
 
 
 def _short_names(sources: list[Source]) -> list[str]:
@@ -143,28 +144,3 @@ def _short_names(sources: list[Source]) -> list[str]:
         if len(set(names)) == len(sources):
             return names
     return list(map(str, range(len(sources))))
-
-
-def _join(parts: list[Dataset], names: list[str]) -> Dataset:
-    """One data set of all the parts. Ids that clash get their file's name in front."""
-    first = parts[0]
-    for name, part in zip(names, parts, strict=True):
-        channels = part.values[0].shape[1:]
-        if channels != first.values[0].shape[1:] or (channels and part.channels != first.channels):
-            raise ValueError(
-                f"{name} has other channels than {names[0]}. Choose the same ones, in the same "
-                "order, with value=COLUMN,COLUMN."
-            )
-    ids = pd.Index(first.ids).append([pd.Index(part.ids) for part in parts[1:]])
-    if ids.has_duplicates:
-        ids = pd.Index(np.repeat(names, list(map(len, parts)))) + ":" + ids.astype(str)
-
-    labels = None
-    if all(part.labels is not None for part in parts):
-        labels = pd.concat([pd.Series(part.labels) for part in parts]).to_numpy()
-    times = None
-    if any(part.times is not None for part in parts):
-        times = [steps for part in parts for steps in part.each_times()]
-    layouts = dict.fromkeys(part.layout for part in parts)
-    values = stack_series([values for part in parts for values in part.values])
-    return Dataset(values, ids.to_numpy(), labels, times, first.channels, " | ".join(layouts))

@@ -1,14 +1,16 @@
 """Where a table starts among the first rows of a file: below titles, its header and units."""
 
+import re
 from collections import Counter
 from collections.abc import Hashable
-from itertools import zip_longest
+from itertools import chain, zip_longest
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from jaxts.data.cells import Kind, kind_of, parse_number
+from jaxts.data.cells import Kind, kind_of, usual_kind
 from jaxts.data.names import names_a_role
+from jaxts.data.numerals import parse_number
 from jaxts.data.options import ReadOptions
 
 # The top of a file, from which its form is judged.
@@ -25,19 +27,19 @@ class Head(NamedTuple):
     kinds: list[Kind]
     """What each column holds, as far as these rows show."""
 
-    notes: list[str]
-    """Which other rows were skipped."""
+    skipped: list[int]
+    """The numbers of the other lines above the body that hold something."""
 
 
 def find_head(rows: list[list[Any]], options: ReadOptions) -> Head:
     """Tell the body from what stands above it by the kinds of their cells."""
-    markers = options.markers
-    grid = [[kind_of(cell, markers) for cell in row] for row in rows]
+    kind = {cell: kind_of(cell, options.markers) for cell in set(chain.from_iterable(rows))}
+    grid = [[kind[cell] for cell in row] for row in rows]
     filled = [at for at, kinds in enumerate(grid) if _count_filled(kinds)]
     if not filled:
         raise ValueError("The table is empty.")
     lower_half = [grid[at] for at in filled[len(filled) // 2 :]]
-    body = [_usual(column) for column in zip_longest(*lower_half, fillvalue=Kind.EMPTY)]
+    body = [usual_kind(column) for column in zip_longest(*lower_half, fillvalue=Kind.EMPTY)]
 
     if options.header is None:
         start = _first_data_row(grid, body)
@@ -50,19 +52,12 @@ def find_head(rows: list[list[Any]], options: ReadOptions) -> Head:
         start = header + 1
         while start < len(grid) and _is_units(grid[start], body):
             start += 1
-    skipped = [str(at + 1) for at in filled if at < start and at != header]
-    notes = [f"skipped line{'s' * (len(skipped) > 1)} {', '.join(skipped)}"] if skipped else []
-    return Head(None if header is None else _names(rows, header), start, body, notes)
+    skipped = [at + 1 for at in filled if at < start and at != header]
+    return Head(None if header is None else _names(rows, header), start, body, skipped)
 
 
 def _count_filled(kinds: list[Kind]) -> int:
     return len(kinds) - kinds.count(Kind.EMPTY)
-
-
-def _usual(kinds: tuple[Kind, ...]) -> Kind:
-    counts = Counter(kinds)
-    kind = max((Kind.NUMBER, Kind.TIME, Kind.TEXT), key=counts.__getitem__)
-    return kind if counts[kind] else Kind.MISSING if counts[Kind.MISSING] else Kind.EMPTY
 
 
 def _is_data(kinds: list[Kind], body: list[Kind]) -> bool:
@@ -81,7 +76,10 @@ def _first_data_row(grid: list[list[Kind]], body: list[Kind]) -> int:
     """The start of the first run of data rows. `Exported,2024-01-31` is too narrow to begin one."""
     data = [at for at, kinds in enumerate(grid) if _is_data(kinds, body)]
     if not data:
-        raise ValueError("The table has no rows of numbers. Check the file, or name its separator.")
+        raise ValueError(
+            "The table has no rows of numbers. Look for a stray quote, or name the file's "
+            "separator or encoding."
+        )
     wide_enough = min(3, max(_count_filled(grid[at]) for at in data))
     start = next(at for at in data if _count_filled(grid[at]) >= wide_enough)
     while start - 1 in data:
@@ -149,9 +147,13 @@ def _rises(numbers: np.ndarray, evenly: bool = False) -> bool:
 
 def _names(rows: list[list[Any]], header: int) -> list[Hashable]:
     """The header's cells. A name that comes twice is told apart by the cell above it."""
-    names = [cell.strip() if isinstance(cell, str) else cell for cell in rows[header]]
+    names = [_on_one_line(cell) if isinstance(cell, str) else cell for cell in rows[header]]
     counts = Counter(names)
     for at, above in enumerate(rows[header - 1][: len(names)] if header else []):
         if names[at] != "" and counts[names[at]] > 1:
             names[at] = f"{above} {names[at]}".strip()
     return names
+
+
+def _on_one_line(name: str) -> str:
+    return re.sub(r"\s*\n\s*", " ", name.strip())

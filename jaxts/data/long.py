@@ -1,49 +1,58 @@
 """Long tables, which have a row for each step of each series, in any order."""
 
+from itertools import pairwise
+from typing import NamedTuple
+
 import numpy as np
 import pandas as pd
 
 from jaxts.data import names
+from jaxts.data.column import describe
 from jaxts.data.dataset import Dataset
-from jaxts.data.keys import paired
+from jaxts.data.keys import Coded, paired
 from jaxts.data.layouts import series_key
 from jaxts.data.roles import Roles
 
 
 def from_long(roles: Roles) -> Dataset:
     """The series in the order of their ids. Several columns of values are channels."""
-    table = roles.table
     roles.id = roles.id or roles.take(series_key(roles))
     if not roles.id:
         raise ValueError("A long table needs a column of ids. Name it: pass id=COLUMN.")
     named = roles.named(names.VALUE) if roles.value is None else []
-    columns = named[:1] or roles.required_values()
-    codes, ids = table.keys(roles.id)
-    times: np.ndarray | list[np.ndarray] | None
-    if roles.time:
-        steps, distinct = roles.ranked_times()
-        places = paired(codes, steps, len(ids), len(distinct))
-        order = _sorting_order(roles, places, len(ids) * len(distinct))
-    else:
-        order = np.argsort(codes, kind="stable")
-    if roles.time and len(table) == len(ids) * len(distinct):
-        lengths, times = np.full(len(ids), len(distinct)), distinct
-    else:
-        lengths = np.bincount(codes)
-        _refuse_stray_spellings(ids, lengths)
-        times = list(_split(distinct[steps[order]], lengths)) if roles.time else None
-
-    values = table.numbers(columns)
-    labels = _one_label_each(roles, order, lengths)
-    described = f"values from {table.describe(columns)}"
+    columns = named[:1] or roles.required_value_columns()
+    ids = roles.ids()
+    order, lengths, times = _arrange(roles, ids)
+    _refuse_stray_spellings(ids.values, lengths)
+    values = roles.table.values(columns)
     return Dataset(
         _split((values if len(columns) > 1 else values[:, 0])[order], lengths),
-        ids,
-        labels,
+        ids.values,
+        _one_label_each(roles, order, lengths),
         times,
-        channels=tuple(str(table.name(column) or column) for column in columns),
-        layout="; ".join(["a long table", described, *roles.summary(columns)]),
+        channels=tuple(str(column.title) for column in columns),
+        layout=roles.summary(f"a long table; values from {describe(columns)}", columns),
     )
+
+
+class _Arrangement(NamedTuple):
+    order: np.ndarray | slice
+    """The rows, by id and then by time."""
+
+    lengths: np.ndarray
+    times: np.ndarray | list[np.ndarray] | None
+
+
+def _arrange(roles: Roles, ids: Coded) -> _Arrangement:
+    if not roles.time:
+        return _Arrangement(np.argsort(ids.codes, kind="stable"), np.bincount(ids.codes), None)
+    times = roles.ranked_times()
+    n_ids, n_times = len(ids.values), len(times.values)
+    order = _sorting_order(roles, paired(ids, times), n_ids * n_times)
+    if len(roles.table) == n_ids * n_times:
+        return _Arrangement(order, np.full(n_ids, n_times), times.values)
+    lengths = np.bincount(ids.codes)
+    return _Arrangement(order, lengths, list(_split(times.values[times.codes[order]], lengths)))
 
 
 def _sorting_order(roles: Roles, places: np.ndarray, n_places: int) -> np.ndarray | slice:
@@ -66,7 +75,7 @@ def _one_label_each(
     """Each series' label; None if the labels belong to single steps, and change along a series."""
     if not roles.label:
         return None
-    labels = roles.table.labels(roles.label[0])[order]
+    labels = roles.label[0].labels()[order]
     classes, firsts = pd.factorize(labels)[0], np.cumsum(lengths) - lengths
     if (classes == np.repeat(classes[firsts], lengths)).all():
         return labels[firsts]
@@ -87,4 +96,5 @@ def _refuse_stray_spellings(ids: np.ndarray, lengths: np.ndarray) -> None:
 def _split(rows: np.ndarray, lengths: np.ndarray) -> np.ndarray | list[np.ndarray]:
     if (lengths == lengths[0]).all():
         return rows.reshape(len(lengths), -1, *rows.shape[1:])
-    return np.split(rows, np.cumsum(lengths)[:-1])
+    # np.split takes several times as long for each series.
+    return [rows[start:end] for start, end in pairwise([0, *np.cumsum(lengths).tolist()])]

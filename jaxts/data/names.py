@@ -31,7 +31,8 @@ def words(name: Hashable) -> str:
 
 def is_named(name: Hashable, *patterns: re.Pattern) -> bool:
     """Whether the words of `name` fit a pattern, however they are joined or capitalised."""
-    return any(pattern.fullmatch(words(name)) for pattern in patterns)
+    spelled = words(name)
+    return any(pattern.fullmatch(spelled) for pattern in patterns)
 
 
 def names_a_role(name: Hashable) -> bool:

@@ -6,7 +6,8 @@ from typing import NamedTuple
 import numpy as np
 
 from jaxts.data.cells import Kind
-from jaxts.data.files import read_table, reading, without_markers
+from jaxts.data.column import Column, describe, repeats
+from jaxts.data.files import read_table, reading
 from jaxts.data.options import ReadOptions
 from jaxts.data.roles import Roles
 from jaxts.data.table import Table
@@ -36,38 +37,31 @@ def read_observations(path: Path, options: ReadOptions) -> Observations:
 
 def observations_in(table: Table) -> Observations:
     """The rows of a table from a file or a DataFrame."""
-    roles = Roles.find(table)
+    roles = Roles(table)
     if not roles.time:
         raise ValueError("No column holds times. Name it: pass time=COLUMN.")
     if roles.id is None:
-        texts = sorted(roles.of_kind(Kind.TEXT), key=table.count, reverse=True)
+        texts = sorted(roles.of_kind(Kind.TEXT), key=lambda column: -column.n_distinct)
         roles.id = roles.take((roles.named_ids or texts)[:1])
+    columns = roles.required_value_columns()
     if roles.value is None and not roles.id:
-        _refuse_unnamed_ids(roles)
-    columns = roles.required_values()
-    values = without_markers(table.numbers(columns), table.options)
+        _refuse_unnamed_ids(columns[0], roles.time)
+    values = table.values(columns)
     for column, finite in zip(columns, np.isfinite(values).T, strict=True):
-        table.refuse_any(column, ~finite, "is not a finite number. Correct or remove the row.")
-    ids = None
-    if roles.id:
-        codes, distinct = table.keys(roles.id)
-        ids = distinct[codes]
+        column.refuse_any(~finite, "is not a finite number. Correct or remove the row.")
     return Observations(
         values,
         roles.times(),
-        ids,
-        tuple(str(table.name(column) or column) for column in columns),
-        "; ".join([f"features from {table.describe(columns)}", *roles.summary(columns)]),
+        roles.ids().by_row() if roles.id else None,
+        tuple(str(column.title) for column in columns),
+        roles.summary(f"features from {describe(columns)}", columns),
     )
 
 
-def _refuse_unnamed_ids(roles: Roles) -> None:
+def _refuse_unnamed_ids(column: Column, time: list[Column]) -> None:
     """Whole numbers that recur over time, but never within one time, could well be ids."""
-    table = roles.table
-    for column in roles.values()[:1]:
-        recurs = table.count(column) < len(table) and table.is_whole(column)
-        if recurs and not table.repeats([column, *(roles.time or [])]):
-            raise ValueError(
-                f"The {table.describe([column])} could hold ids or a feature. Pass "
-                f"id={table.reference(column)}, or list the features with value=COLUMN,COLUMN."
-            )
+    if column.is_whole and not column.is_unique and not repeats([column, *time]):
+        raise ValueError(
+            f"The {describe([column])} could hold ids or a feature. Pass id={column.reference}, "
+            "or list the features with value=COLUMN,COLUMN."
+        )

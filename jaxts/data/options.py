@@ -2,6 +2,7 @@
 
 from collections.abc import Hashable, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Literal
 
 Layout = Literal["rows", "columns", "long"]
@@ -49,7 +50,7 @@ class ReadOptions:
         if self.header is not None and not (isinstance(self.header, int) and self.header >= 0):
             raise ValueError(f"header must be a line number, or 0 for none; got {self.header!r}.")
 
-    @property
+    @cached_property
     def markers(self) -> list[str]:
         """The user's spellings of a missing value."""
         return [str(marker).strip() for marker in listed(self.missing)]

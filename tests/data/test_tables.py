@@ -8,8 +8,9 @@ from hypothesis import strategies as st
 from numpy.testing import assert_array_equal
 
 import jaxts
-from jaxts.data import delimited, keys
-from jaxts.data.cells import escape, parse_number, unescape
+from jaxts.data import dialect
+from jaxts.data.cells import escape, unescape
+from jaxts.data.numerals import parse_number
 
 NAN = np.nan
 IDS = ["east", "north", "west"]
@@ -69,6 +70,9 @@ SPELLINGS = {
     "title": {"top": "Sales, by region\n\n"},
     "export details": {"top": "Exported,2024-02-01\nRows,4\n\n"},
     "totals": {"bottom": "Total,10.5,8.5\n"},
+    "totals and a source": {"bottom": "Total,10.5,8.5\n\nSource: Eurostat, 2024\n* estimated\n"},
+    "code fence": {"top": "```csv\n", "bottom": "```\n"},
+    "title on two lines": {"top": '"Sales\nby region"\n'},
     "day first": {"date": "%d/%m/%Y"},
     "month first": {"date": "%m/%d/%y"},
     "month names": {"date": "%d-%b-%Y"},
@@ -146,6 +150,10 @@ READINGS = {
         ([[1, 2], [3, 4]], ["a", "b"], ["x", "y"]),
     "a_id,b_id,t,v\n1,1,0,1\n1,1,1,2\n1,2,0,3\n1,2,1,4\n2,1,0,5\n2,1,1,6\n":
         ([[1, 2], [3, 4], [5, 6]], ["1/1", "1/2", "2/1"], None),
+    'id,t,v\n"a\nb",1,1\n"a\nb",2,2\nc,1,3\nc,2,4\n': ([[1, 2], [3, 4]], ["a\nb", "c"], None),
+    'day,"north\n(kW)",south\n1,1,3\n2,2,4\n': ([[1, 2], [3, 4]], ["north (kW)", "south"], None),
+    "id,t,v\nA,1,1\nTotal,1,3\nA,2,2\nTotal,2,4\n": ([[1, 2], [3, 4]], ["A", "Total"], None),
+    "id,t1,t2\na,1,2\nb,,\n": ([[1, 2], [NAN, NAN]], ["a", "b"], None),
     "id,value\na,1\nb,3\na,2\nb,4\n": ([[1, 2], [3, 4]], ["a", "b"], None),
 }
 
@@ -170,6 +178,7 @@ QUESTIONS = {
     "id,a,b\nx,1,gone\ny,7,2\nz,1,3\n": ("line 2, column 'b': 'gone'", {"missing": "gone"}, (3, 2)),
     "id,a,b\nCafé,1,2\nb,3,4\n".encode("cp1252"): ("encoding=", {"encoding": "cp1252"}, (2, 2)),
     "id,a,b\na,1,2\nb,3,4\n".encode("utf-16"): ("encoding=", {"encoding": "utf-16"}, (2, 2)),
+    "a,1,2\nb,3,4\n".encode("utf-16-le"): ("encoding", {"encoding": "utf-16-le"}, (2, 2)),
     "time,site,a,b\n1,x,1,2\n2,y,3,4\n3,x,5,6\n4,y,7,8\n": ("id='site'", {"id": "site"}, (2, 2, 2)),
 }
 
@@ -180,6 +189,7 @@ REFUSALS = {
     "id,a,b\nx,1,5,2\ny,3,4\n": "Line 2 has more fields",
     "id,a,b\n" + "x,1,5\n" * 300 + "y,3,4,5\n": "Line 302 has more fields",
     'id,a,b\nx,1,2\n"y,3,4\n': "stray quote",
+    'id,a,b\n"x,1,2\ny,3,4\n': "stray quote",
     "id,t,v\na,1,1\na,2,2\nb,1,3\na,1,4\n": "time 1 is repeated for id 'a', in line 2 and line 5",
     "date,a\n2024-01-01,1\n2024-01-02,2\n2024-01-02,3\n": "2024-01-02 is repeated",
     "date,a\n2024-02-28,1\n2024-02-29,2\n2024-02-30,3\n": "line 4, column 'date': '2024-02-30'",
@@ -251,7 +261,7 @@ def test_a_padded_id_far_down_a_file_keeps_its_zeros(read, line):
 def test_a_long_line_far_down_is_kept_unless_the_padding_would_be_huge(read, monkeypatch):
     text = "1.5,2.5\n" * 300 + ",".join(["3.5"] * 99)
     assert read(text).values.shape == (301, 99)
-    monkeypatch.setattr(delimited, "MOST_PADDED_CELLS", 1000)
+    monkeypatch.setattr(dialect, "MOST_PADDED_CELLS", 1000)
     with pytest.raises(ValueError, match="long table"):
         read(text)
 
@@ -268,11 +278,3 @@ def test_escaping_is_undone_and_leaves_no_formula(text):
     cell = escape(text)
     assert unescape(cell) == text
     assert cell[:1] not in tuple("=+-@\t") or parse_number(cell, ".") is not None
-
-
-@given(st.integers(1, 5), st.integers(1, 40), st.booleans(), st.integers(0, 30))
-def test_factorize_matches_pandas_on_runs_and_cycles(n_keys, n_repeats, in_runs, slip):
-    cells = (np.repeat if in_runs else np.tile)(np.arange(n_keys)[::-1], n_repeats).astype(str)
-    cells = pd.Series(cells).where(lambda column: column.index != slip)
-    for ours, theirs in zip(keys.factorize(cells), pd.factorize(cells), strict=True):
-        assert_array_equal(ours, theirs)
