@@ -13,8 +13,8 @@ from sklearn.metrics import adjusted_rand_score
 from sklearn.preprocessing import scale
 
 import jaxts
+from benchmarks import minirocket
 from benchmarks.harness import duration, heading, installed, load_ucr, on_gpu, race
-from benchmarks.quality import minirocket_kmeans
 
 FRESH_KSHAPE = """
 import sys, numpy as np
@@ -48,7 +48,7 @@ def race_minirocket(name: str, X: np.ndarray, classes: np.ndarray) -> None:
     k, X = len(np.unique(classes)), scale(X.astype(float), axis=1)
     peers = {}
     if installed("aeon"):
-        peers["MiniRocket and k-means"] = lambda: minirocket_kmeans(X[:, None], k, 0)
+        peers["MiniRocket and k-means"] = partial(minirocket.kmeans(k).fit_predict, X)
     for model in (jaxts.SDCTS(), jaxts.SDCTS(k)):
         race(f"{model}, {name}", partial(model.fit_predict, X), peers, partial(scores, classes))
 

@@ -86,8 +86,8 @@ def measure(calls: dict[str, Callable[[], object]]) -> dict[str, Timing]:
     """
     timings, warm = {}, {name: [] for name in calls}
     for name, call in calls.items():
-        with _watch_memory() as rise:
-            seconds, result = _time(call)
+        with watch_memory() as rise:
+            seconds, result = timed(call)
         timings[name] = Timing(seconds, seconds, max(rise), result)
     for _ in range(ROUNDS):
         for name, call in calls.items():
@@ -96,7 +96,7 @@ def measure(calls: dict[str, Callable[[], object]]) -> dict[str, Timing]:
                 # A short call runs once more beforehand, so that it meets awake cores.
                 if warm[name] and warm[name][-1] < 0.05:
                     call()
-                warm[name].append(_time(call)[0])
+                warm[name].append(timed(call)[0])
     for name, seconds in warm.items():
         timings[name].warm = statistics.median(seconds)
     return timings
@@ -139,14 +139,14 @@ def duration(seconds: float) -> str:
     return f"{seconds:.3g} s" if seconds >= 0.9995 else f"{seconds * 1e3:.3g} ms"
 
 
-def _time(call: Callable[[], object]) -> tuple[float, object]:
+def timed(call: Callable[[], object]) -> tuple[float, object]:
     start = time.perf_counter()
     result = call()
     return time.perf_counter() - start, result
 
 
 @contextmanager
-def _watch_memory() -> Iterator[list[float]]:
+def watch_memory() -> Iterator[list[float]]:
     """Sample the rise in resident memory, the compiler's included, plus the device's own."""
     process, device, done = psutil.Process(), jax.devices()[0], threading.Event()
 

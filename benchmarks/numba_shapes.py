@@ -33,33 +33,73 @@ def feature_points(X, max_error):
     return kept
 
 
+@numba.njit(**FAST)
+def compress(X, ratio):
+    """Bisect each series' error, as `jaxts.compress` does."""
+    kept = np.zeros(X.shape, np.bool_)
+    for i in range(len(X)):
+        low, high = 0.0, 2.0 * (X[i].max() - X[i].min())
+        for _ in range(20):
+            middle = (low + high) / 2
+            trial = feature_points(X[i : i + 1], middle)[0]
+            if trial.sum() <= X.shape[1] * (1 - ratio):
+                kept[i], high = trial, middle
+            else:
+                low = middle
+    return kept
+
+
 @numba.njit(parallel=True, **FAST)
-def _similarity(X, kept):
-    n, pieces = len(X), X.shape[1] - 1
-    slopes = np.empty((n, pieces), np.float32)
-    starts = kept[:, :pieces].astype(np.float32)
-    for i in numba.prange(n):
+def _outlines(X, kept):
+    slopes = np.empty((len(X), X.shape[1] - 1), np.float32)
+    for i in numba.prange(len(X)):
         p = 0
-        for r in range(1, pieces + 1):
+        for r in range(1, X.shape[1]):
             if kept[i, r]:
                 slopes[i, p:r] = abs(X[i, r] - X[i, p]) / (r - p) + 1e-30
                 p = r
+    return slopes, kept[:, :-1].astype(np.float32)
+
+
+@numba.njit(inline="always", **FAST)
+def _pair(slopes, starts, i, other_slopes, other_starts, j):
+    total = count = np.float32(0)
+    for t in range(slopes.shape[1]):
+        a, b = slopes[i, t], other_slopes[j, t]
+        start = max(starts[i, t], other_starts[j, t])
+        ratio = (a - b) / (a + b)
+        total += start * ratio * ratio
+        count += start
+    return 2 * total / (3 * count)
+
+
+@numba.njit(parallel=True, **FAST)
+def triangle(slopes, starts):
+    n = len(slopes)
     result = np.zeros((n, n), np.float32)
     for turn in numba.prange(n):
         # Long and short rows alternate, so that the threads share the triangle evenly.
         i = np.int64(turn // 2) if turn % 2 else n - 1 - np.int64(turn // 2)
         for j in range(i):
-            total = count = np.float32(0)
-            for t in range(pieces):
-                a, b = slopes[i, t], slopes[j, t]
-                start = max(starts[i, t], starts[j, t])
-                ratio = (a - b) / (a + b)
-                total += start * ratio * ratio
-                count += start
-            result[i, j] = result[j, i] = 2 * total / (3 * count)
+            result[i, j] = result[j, i] = _pair(slopes, starts, i, slopes, starts, j)
     return result
+
+
+@numba.njit(parallel=True, **FAST)
+def rectangle(slopes, starts, other_slopes, other_starts):
+    """Eq. 12 between two sets of `outlines`."""
+    result = np.empty((len(slopes), len(other_slopes)), np.float32)
+    for i in numba.prange(len(slopes)):
+        for j in range(len(other_slopes)):
+            result[i, j] = _pair(slopes, starts, i, other_slopes, other_starts, j)
+    return result
+
+
+def outlines(X, max_error):
+    """For each piece of unit length: its segment's absolute slope, and whether it starts one."""
+    return _outlines(X, feature_points(X, max_error))
 
 
 def shape_similarity(X, max_error):
     """All threads, over one triangle."""
-    return _similarity(X, feature_points(X, max_error))
+    return triangle(*outlines(X, max_error))

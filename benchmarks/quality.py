@@ -13,13 +13,13 @@ from unittest.mock import patch
 
 import numpy as np
 import pandas as pd
-from sklearn.cluster import HDBSCAN, KMeans
-from sklearn.decomposition import PCA
+from sklearn.cluster import HDBSCAN
 from sklearn.metrics import adjusted_rand_score, pairwise_distances_argmin
-from sklearn.preprocessing import StandardScaler, scale
+from sklearn.preprocessing import scale
 from tqdm import tqdm
 
 import jaxts
+from benchmarks import minirocket
 from benchmarks.harness import installed
 from jaxts.core.profile import SHARES
 from jaxts.data.series import Series, as_series
@@ -38,17 +38,6 @@ def standardised(series: Series) -> np.ndarray:
     """(series, channel, time), of one length and with each channel standardised, for the peers."""
     values = np.asarray(series.resampled(int(np.median(series.lengths))), float).swapaxes(1, 2)
     return scale(values.reshape(-1, values.shape[2]), axis=1).reshape(values.shape)
-
-
-def minirocket_kmeans(values: np.ndarray, n_clusters: int, seed: int) -> np.ndarray:
-    """500 MiniRocket features, standardised, their principal components above 1%, and k-means."""
-    from aeon.transformations.collection.convolution_based import MiniRocket
-
-    features = MiniRocket(500, n_jobs=-1, random_state=seed).fit_transform(values)
-    pca = PCA(svd_solver="covariance_eigh")
-    points = pca.fit_transform(StandardScaler().fit_transform(features))
-    points = points[:, pca.explained_variance_ratio_ > 0.01]
-    return KMeans(n_clusters, n_init=10, random_state=seed).fit_predict(points)
 
 
 def against_classes(cluster: Callable[[Series, int, int], np.ndarray]) -> Method:
@@ -130,7 +119,9 @@ CLUSTERINGS = {
     "SDCTS(k)": told,
     "SDCTS()": untold,
     "NPEC(k)": lambda series, k, seed: jaxts.NPEC(k, random_state=seed).fit_predict(series),
-    "MiniRocket(k)": lambda series, k, seed: minirocket_kmeans(standardised(series), k, seed),
+    "MiniRocket(k)": lambda series, k, seed: minirocket.kmeans(k, seed).fit_predict(
+        standardised(series)
+    ),
     "HDBSCAN": hdbscan,
     "SDCTS-published": lambda series, k, seed: jaxts.SDCTS.as_published().fit_predict(series),
     "NPEC-published": lambda series, k, seed: jaxts.NPEC.as_published(
