@@ -16,11 +16,10 @@ def read_examples(path: Path, ids: np.ndarray, options: ReadOptions) -> np.ndarr
     """A class number for each of `ids`, or -1. The file may have a header, and blank labels."""
     with reading(path):
         table = read_table(path, ReadOptions(id="0,1", header=0, encoding=options.encoding))
-        if [column for column in table.columns if table.count(column)] != [0, 1]:
+        if [column.position for column in table.columns if column.n_distinct] != [0, 1]:
             raise ValueError("It must have two columns: an id, and that series' label.")
-        codes, distinct = table.keys([0])
-        names = pd.Index(distinct[codes]).astype(str)
-        given = pd.Series(table.labels(1), names)
+        names = pd.Index(table.columns[0].ids().by_row()).astype(str)
+        given = pd.Series(table.columns[1].labels(), names)
         known = pd.Index(ids).astype(str)
         if names[0] not in known and not names[0][-1:].isdecimal():
             given = given.iloc[1:]
