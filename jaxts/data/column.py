@@ -11,7 +11,7 @@ import pandas as pd
 
 from jaxts.data import names
 from jaxts.data.cells import Kind, kind_of, usual_kind
-from jaxts.data.keys import Coded, ids_from_text, ranked
+from jaxts.data.keys import Coded, factorize, ids_from_text, ranked
 from jaxts.data.numerals import ZERO_PADDED, find_decimal, parse_number, whole_if_possible
 from jaxts.data.options import ReadOptions
 from jaxts.data.times import numbers_as_times, parse_times, step_numbers
@@ -81,7 +81,7 @@ class Column:
     @cached_property
     def distinct(self) -> Coded:
         """The cells as codes, so that each spelling is parsed once. An empty cell has code -1."""
-        codes, cells = pd.factorize(self.cells)
+        codes, cells = factorize(self.cells)
         if isinstance(cells, pd.CategoricalIndex):
             cells = cells.astype(cells.categories.dtype)
         return Coded(codes, cells)

@@ -9,6 +9,9 @@ import pandas as pd
 from jaxts.data.cells import unescape
 from jaxts.data.numerals import whole_if_possible
 
+# A pattern in a column is looked for among this many rows.
+TOP_ROWS = 20_000
+
 
 class Coded(NamedTuple):
     codes: np.ndarray
@@ -19,6 +22,32 @@ class Coded(NamedTuple):
 
     def by_row(self) -> np.ndarray:
         return self.values[self.codes]
+
+
+def factorize(cells: pd.Series) -> Coded:
+    """`pandas.factorize`, sped up for a sorted long table: ids come in runs, times in cycles."""
+    if lag := _usual_lag(cells):
+        differs = cells.array[lag:] != cells.array[:-lag]
+        changed = pd.Series(differs).to_numpy(bool, na_value=True)
+        if not changed.any():
+            codes, distinct = pd.factorize(cells.iloc[:lag])
+            cycles = np.tile(codes.astype(np.int32), len(cells) // lag + 1)
+            return Coded(cycles[: len(cells)], distinct)
+        if lag == 1:
+            starts = np.append(True, changed)
+            codes, distinct = pd.factorize(cells[starts])
+            runs = np.diff(np.flatnonzero(starts), append=len(cells))
+            return Coded(np.repeat(codes.astype(np.int32), runs), distinct)
+    return Coded(*pd.factorize(cells))
+
+
+def _usual_lag(cells: pd.Series) -> int | None:
+    """After how many rows the cells at the top of a large table mostly come again, if they do."""
+    if len(cells) <= TOP_ROWS:
+        return None
+    top = pd.factorize(cells.iloc[:TOP_ROWS])[0]
+    lag = 1 + int(np.argmax(top[1:] == top[0]))
+    return lag if np.mean(top[lag:] == top[:-lag]) > 0.9 else None
 
 
 def ranked(codes: np.ndarray, values: Any) -> Coded:

@@ -22,13 +22,13 @@ def from_long(roles: Roles) -> Dataset:
     named = roles.named(names.VALUE) if roles.value is None else []
     columns = named[:1] or roles.required_value_columns()
     ids = roles.ids()
-    order, lengths, times = _arrange(roles, ids)
+    targets, lengths, times = _arrange(roles, ids)
     _refuse_stray_spellings(ids.values, lengths)
     values = roles.table.values(columns)
     return Dataset(
-        _split((values if len(columns) > 1 else values[:, 0])[order], lengths),
+        _split(_moved(values if len(columns) > 1 else values[:, 0], targets), lengths),
         ids.values,
-        _one_label_each(roles, order, lengths),
+        _one_label_each(roles, targets, lengths),
         times,
         channels=tuple(str(column.title) for column in columns),
         layout=roles.summary(f"a long table; values from {describe(columns)}", columns),
@@ -36,8 +36,8 @@ def from_long(roles: Roles) -> Dataset:
 
 
 class _Arrangement(NamedTuple):
-    order: np.ndarray | slice
-    """The rows, by id and then by time."""
+    targets: np.ndarray | None
+    """Where each row goes when sorted by id and then by time; None if all are there already."""
 
     lengths: np.ndarray
     times: np.ndarray | list[np.ndarray] | None
@@ -45,37 +45,46 @@ class _Arrangement(NamedTuple):
 
 def _arrange(roles: Roles, ids: Coded) -> _Arrangement:
     if not roles.time:
-        return _Arrangement(np.argsort(ids.codes, kind="stable"), np.bincount(ids.codes), None)
+        order = np.argsort(ids.codes, kind="stable")
+        return _Arrangement(_moved(np.arange(len(order)), order), np.bincount(ids.codes), None)
     times = roles.ranked_times()
     n_ids, n_times = len(ids.values), len(times.values)
-    order = _sorting_order(roles, paired(ids, times), n_ids * n_times)
+    targets = _targets(roles, paired(ids, times), n_ids * n_times)
     if len(roles.table) == n_ids * n_times:
-        return _Arrangement(order, np.full(n_ids, n_times), times.values)
+        return _Arrangement(targets, np.full(n_ids, n_times), times.values)
     lengths = np.bincount(ids.codes)
-    return _Arrangement(order, lengths, list(_split(times.values[times.codes[order]], lengths)))
+    return _Arrangement(targets, lengths, list(_split(_moved(times.by_row(), targets), lengths)))
 
 
-def _sorting_order(roles: Roles, places: np.ndarray, n_places: int) -> np.ndarray | slice:
-    """The rows by their place in the grid of ids and times. Two in one place are refused."""
-    if all((top[1:] > top[:-1]).all() for top in (places[:100_000], places)):
-        return slice(None)
+def _targets(roles: Roles, places: np.ndarray, n_places: int) -> np.ndarray | None:
+    """Each row's rank by its place in the grid of ids and times. Two in one place are refused."""
+    if (places[1:] > places[:-1]).all():
+        return None
     if n_places <= 4 * len(places):  # A grid this full is filled quicker than it is sorted.
-        grid = np.full(n_places, -1, np.min_scalar_type(-n_places))
-        grid[places] = np.arange(len(places), dtype=grid.dtype)
-        if np.count_nonzero(filled := grid >= 0) == len(places):
-            return grid if filled.all() else grid[filled]
+        filled, places = np.zeros(n_places, bool), places.astype(np.intp)
+        filled[places] = True
+        if np.count_nonzero(filled) == len(places):
+            return places if filled.all() else np.cumsum(filled)[places] - 1
     order = np.argsort(places)
     roles.refuse_repeats(order, np.diff(places[order]) == 0)
-    return order
+    return _moved(np.arange(len(order)), order)
+
+
+def _moved(rows: np.ndarray, targets: np.ndarray | None) -> np.ndarray:
+    if targets is None:
+        return rows
+    moved = np.empty_like(rows, order="C")
+    moved[targets] = rows
+    return moved
 
 
 def _one_label_each(
-    roles: Roles, order: np.ndarray | slice, lengths: np.ndarray
+    roles: Roles, targets: np.ndarray | None, lengths: np.ndarray
 ) -> np.ndarray | None:
     """Each series' label; None if the labels belong to single steps, and change along a series."""
     if not roles.label:
         return None
-    labels = roles.label[0].labels()[order]
+    labels = _moved(roles.label[0].labels(), targets)
     classes, firsts = pd.factorize(labels)[0], np.cumsum(lengths) - lengths
     if (classes == np.repeat(classes[firsts], lengths)).all():
         return labels[firsts]

@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 from numpy.testing import assert_array_equal
 
 import jaxts
-from jaxts.data import dialect
+from jaxts.data import dialect, keys
 from jaxts.data.cells import escape, unescape
 from jaxts.data.numerals import parse_number
 
@@ -278,3 +278,25 @@ def test_escaping_is_undone_and_leaves_no_formula(text):
     cell = escape(text)
     assert unescape(cell) == text
     assert cell[:1] not in tuple("=+-@\t") or parse_number(cell, ".") is not None
+
+
+@pytest.mark.parametrize("dtype", ["str", "object", "category", "Int64", "float"])
+@pytest.mark.parametrize("slip", [None, 0, 70])
+@pytest.mark.parametrize("pattern", [np.repeat, np.tile])
+def test_factorize_matches_pandas_on_runs_and_cycles(monkeypatch, pattern, slip, dtype):
+    monkeypatch.setattr(keys, "TOP_ROWS", 50)
+    cells = pd.Series(pattern([3, 1, 2], 30)[:-1]).astype(dtype)
+    cells = cells.where(cells.index != slip)
+    for ours, theirs in zip(keys.factorize(cells), pd.factorize(cells), strict=True):
+        assert_array_equal(ours, theirs)
+
+
+@pytest.mark.parametrize("lengths", [(3, 3, 3), (3, 1, 2), (9, 1, 1, 1, 1, 1, 1, 1, 1)])
+def test_shuffled_rows_are_sorted_however_full_the_grid_is(rng, lengths):
+    ids = np.repeat(range(len(lengths)), lengths)
+    times = np.concatenate([range(length) for length in lengths])
+    frame = pd.DataFrame({"id": ids, "time": times, "value": rng.random(len(ids)), "label": -ids})
+    data = jaxts.read(frame.sample(frac=1, random_state=0))
+    assert_array_equal(np.concatenate(data.values), frame["value"])
+    assert_array_equal(np.concatenate(data.each_times()), times)
+    assert_array_equal(data.labels, -data.ids)
