@@ -17,6 +17,7 @@ def replacing(path: Path) -> Iterator[BinaryIO]:
             yield stream
         return
     target = path.resolve()
+    # A file from `tempfile` would be readable by its owner alone.
     draft = target.with_name(f".jaxts-{secrets.token_hex(8)}.part")
     try:
         with draft.open("xb") as file:
