@@ -44,8 +44,8 @@ def cut(
     if not 0 < min_coverage <= 1:
         raise ValueError(f"min_coverage must be above 0 and at most 1; got {min_coverage!r}.")
     data = _as_dataset(recording)
-    windows, starts, counts, spans, n_left_out = [], [], [], set(), 0
-    refusals = []
+    windows, starts, counts, refusals, n_left_out = [], [], [], [], 0
+    spans: set[np.timedelta64] = set()
     for values, times in zip(data.values, data.each_times(), strict=True):
         values = np.asarray(as_floats(values))
         try:
