@@ -58,6 +58,7 @@ def _reading_flags(
     dayfirst: Annotated[
         bool | None, _form("How to read 01/02/2024.", "--dayfirst/--monthfirst")
     ] = None,
+    zone: Annotated[str | None, _form("Local time for UTC times.", metavar="AREA/CITY")] = None,
     encoding: Annotated[str, _form("Of a text file.", metavar="NAME")] = ReadOptions.encoding,
     sheet: Annotated[str | None, _form("Of a workbook.", metavar="NAME")] = None,
     channel_axis: Annotated[int | None, _form("Of a 3-D .npy array.", metavar="AXIS")] = None,

@@ -12,7 +12,7 @@ import numpy as np
 import pandas as pd
 
 from jaxts.cli.messages import say
-from jaxts.data.cells import escape
+from jaxts.data.formulas import escape
 from jaxts.persistence.atomic import replacing
 
 

@@ -45,6 +45,10 @@ class Series(ABC):
     def padded(self) -> HostOrDevice:
         """Floats (series, time, channel) with NaN in the gaps and after each series' end."""
 
+    @abstractmethod
+    def packed(self) -> np.ndarray:
+        """Floats (step, channel) on the host: the series end to end, with NaN in the gaps."""
+
     def as_given(self) -> np.ndarray:
         """A host copy of `padded()`, with a channel axis (the last) only if the input had one."""
         values = np.array(self.padded())
@@ -83,15 +87,18 @@ class ArraySeries(Series):
             return values
         if isinstance(values, jax.Array):
             return resample_padded(values, jax.device_put(self.lengths), length)
-        inside = np.arange(values.shape[1]) < self.lengths[:, None]
         positions = None
         if self.positions is not None:
             last = np.maximum(self.lengths - 1, 1)[:, None]
-            positions = (self.positions / self.positions[last] * last)[inside]
-        return resample_packed(values[inside], self.lengths, positions, length)
+            stretched = self.positions / self.positions[last] * last
+            positions = pack(stretched[:, :, None], self.lengths)[:, 0]
+        return resample_packed(self.packed(), self.lengths, positions, length)
 
     def padded(self) -> HostOrDevice:
         return as_floats(self.values)
+
+    def packed(self) -> np.ndarray:
+        return pack(np.asarray(self.padded()), self.lengths)
 
 
 @dataclass(frozen=True, eq=False)
@@ -117,25 +124,59 @@ class PackedSeries(Series):
         )
 
     def resampled(self, length: int) -> np.ndarray:
-        steps = self._steps()
-        positions = None if self.positions is None else self.positions[steps]
-        return resample_packed(self.values[steps], self.lengths, positions, length)
+        positions = None if self.positions is None else self.positions[self._steps()]
+        return resample_packed(self.packed(), self.lengths, positions, length)
 
     def padded(self) -> np.ndarray:
-        inside = np.arange(self.lengths.max(initial=0)) < self.lengths[:, None]
-        padded = np.full((*inside.shape, self.n_channels), np.nan, self.values.dtype)
-        padded[inside] = self.values[self._steps()]
-        return padded
+        return unpack(self.packed(), self.lengths, self.lengths.max(initial=0), np.nan)
 
-    def _steps(self) -> np.ndarray:
+    def packed(self) -> np.ndarray:
+        steps = self._steps()
+        return self.values[steps] if isinstance(steps, slice) else self.values.take(steps, axis=0)
+
+    def _steps(self) -> np.ndarray | slice:
         """The rows of `values` that belong to these series, in order."""
-        shifts = self.starts - (np.cumsum(self.lengths) - self.lengths)
-        return np.arange(self.lengths.sum()) + np.repeat(shifts, self.lengths)
+        if len(self) and (np.diff(self.starts) == self.lengths[:-1]).all():
+            return slice(self.starts[0], self.starts[-1] + self.lengths[-1])
+        return runs(self.starts, self.lengths)
+
+
+def runs(firsts: np.ndarray, counts: np.ndarray) -> np.ndarray:
+    """So many consecutive numbers from each of the `firsts`, end to end."""
+    return np.arange(counts.sum()) + (firsts - (np.cumsum(counts) - counts)).repeat(counts)
+
+
+def pack(padded: np.ndarray, lengths: np.ndarray) -> np.ndarray:
+    """(series, time, channel) without its padding: (step, channel), the series end to end."""
+    if (lengths < padded.shape[1]).any():
+        return padded[_inside(lengths, padded.shape)].reshape(-1, padded.shape[2])
+    return padded.reshape(-1, padded.shape[2])
+
+
+def unpack(packed: np.ndarray, lengths: np.ndarray, width: int, fill: float) -> np.ndarray:
+    """The reverse of `pack`, with `fill` after each series' end."""
+    shape = len(lengths), width, packed.shape[1]
+    if (lengths == width).all():
+        return packed.reshape(shape)
+    padded = np.full(shape, fill, packed.dtype)
+    padded[_inside(lengths, shape)] = packed.ravel()
+    return padded
+
+
+def _inside(lengths: np.ndarray, shape: tuple[int, ...]) -> np.ndarray:
+    # NumPy is several times faster with a mask for every value than with one for every step.
+    return (np.arange(shape[1] * shape[2]) < lengths[:, None] * shape[2]).reshape(shape)
+
+
+def is_narrow(values: HostOrDevice) -> bool:
+    """Whether `values` are floats that float32 holds exactly."""
+    return values.dtype == np.float32 or (
+        values.dtype.itemsize < 4 and jnp.issubdtype(values.dtype, jnp.floating)
+    )
 
 
 def as_floats(values: HostOrDevice) -> HostOrDevice:
     """`values` as float32 if they are floats no wider, else as the widest float. Seldom a copy."""
     if values.dtype in (np.float32, np.float64):
         return values
-    narrow = jnp.issubdtype(values.dtype, jnp.floating) and values.dtype.itemsize <= 4
-    return values.astype(np.float32 if narrow else float)
+    return values.astype(np.float32 if is_narrow(values) else float)

@@ -1,8 +1,7 @@
-"""What one cell of a table holds, and how text is kept from being taken for a formula."""
+"""What one cell of a table holds."""
 
 import datetime
 import re
-import unicodedata
 from collections.abc import Collection, Iterable, Sequence
 from enum import StrEnum, auto
 from numbers import Number
@@ -71,21 +70,3 @@ def usual_kind(kinds: Sequence[Kind]) -> Kind:
 def count_values(rows: Iterable[Iterable]) -> int:
     """How many of the cells hold a number or a time."""
     return sum(kind_of(cell) in (Kind.NUMBER, Kind.TIME) for row in rows for cell in row)
-
-
-def escape(text: str) -> str:
-    """`text` as a CSV cell that no spreadsheet takes for a formula. `unescape` undoes it."""
-    return f"'{text}" if _needs_escape(text) else text
-
-
-def unescape(cell: str) -> str:
-    """The text that `escape` made `cell` from."""
-    return cell[1:] if cell.startswith("'") and _needs_escape(cell[1:]) else cell
-
-
-def _needs_escape(text: str) -> bool:
-    # Text that already looks escaped is escaped again, so that it too comes back as it was.
-    bare = text.lstrip("'")
-    start = unicodedata.normalize("NFKC", bare.lstrip()[:1])
-    risky = start in ("=", "+", "-", "@") or bare.startswith(("\t", "\r", "\n"))
-    return risky and not PLAIN_NUMBER.fullmatch(bare)

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import pairwise
 from typing import Any
 
 import numpy as np
@@ -29,6 +30,9 @@ class Dataset:
 
     layout: str = ""
     """How the source was understood, in words."""
+
+    local_times: list[np.ndarray] | None = None
+    """What the local clock showed at each step, if that is not `times`. It may go back."""
 
     def __len__(self) -> int:
         return len(self.values)
@@ -67,6 +71,9 @@ class Dataset:
         shared = np.arange(max(map(len, self.values))) if self.times is None else self.times
         return [shared[: len(values)] for values in self.values]
 
+    def each_local_times(self) -> list[np.ndarray]:
+        return self.local_times or self.each_times()
+
     def by_id(self, result: Any, name: str = "cluster") -> pd.Series | pd.DataFrame:
         """A result with one entry or row per series, indexed by the ids."""
         return by_id(result, self.ids, name)
@@ -95,3 +102,10 @@ def pad_series(series: Sequence[np.ndarray]) -> np.ndarray:
 def stack_series(series: list[np.ndarray]) -> np.ndarray | list[np.ndarray]:
     """The form that `Dataset.values` takes: one array if the shapes agree, else the list."""
     return np.array(series) if len({values.shape for values in series}) == 1 else series
+
+
+def split_series(steps: np.ndarray, lengths: np.ndarray) -> np.ndarray | list[np.ndarray]:
+    """The same form, from series that are stored end to end."""
+    if (lengths == lengths[0]).all():
+        return steps.reshape(len(lengths), -1, *steps.shape[1:])
+    return [steps[start:stop] for start, stop in pairwise([0, *np.cumsum(lengths).tolist()])]

@@ -50,6 +50,7 @@ def read(path: Source | Sequence[Source], *more: Source, **options: Any) -> Data
         header: the number of the line with the column names; 0 if there is none.
         separator, decimal, encoding: how a text file is written.
         dayfirst: whether 01/02/2024 is in February.
+        zone: the time zone, such as "Europe/Berlin", by whose clock `jaxts.cut` finds the days.
         sheet: the name of a workbook's sheet.
         channel_axis: 1 if a `.npy` array is (series, channel, time).
 

@@ -26,6 +26,10 @@ def join(parts: list[Dataset], names: list[str]) -> Dataset:
     times = None
     if any(part.times is not None for part in parts):
         times = [steps for part in parts for steps in part.each_times()]
+    local_times = None
+    if any(part.local_times for part in parts):
+        local_times = [steps for part in parts for steps in part.each_local_times()]
     layouts = dict.fromkeys(part.layout for part in parts)
     values = stack_series([values for part in parts for values in part.values])
-    return Dataset(values, ids.to_numpy(), labels, times, first.channels, " | ".join(layouts))
+    layout = " | ".join(layouts)
+    return Dataset(values, ids.to_numpy(), labels, times, first.channels, layout, local_times)

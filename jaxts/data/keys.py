@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
-from jaxts.data.cells import unescape
+from jaxts.data.formulas import unescape
 from jaxts.data.numerals import whole_if_possible
 
 # A pattern in a column is looked for among this many rows.
@@ -82,7 +82,9 @@ def ids_from_text(cells: Any) -> np.ndarray:
         return whole_if_possible(cells)
     if cells.dtype.kind == "M":
         return cells
-    texts = [unescape(unicodedata.normalize("NFC", str(cell).strip())) for cell in cells]
+    texts = [str(cell).strip() for cell in cells.tolist()]
+    if not (everything := "".join(texts)).isascii() or "'" in everything:
+        texts = [unescape(unicodedata.normalize("NFC", text)) for text in texts]
     try:
         numbers = np.array(list(map(int, texts)), np.int64)
     except (ValueError, OverflowError):

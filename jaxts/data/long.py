@@ -1,6 +1,5 @@
 """Long tables, which have a row for each step of each series, in any order."""
 
-from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
@@ -8,7 +7,7 @@ import pandas as pd
 
 from jaxts.data import names
 from jaxts.data.column import describe
-from jaxts.data.dataset import Dataset
+from jaxts.data.dataset import Dataset, split_series
 from jaxts.data.keys import Coded, paired
 from jaxts.data.layouts import series_key
 from jaxts.data.roles import Roles
@@ -24,14 +23,15 @@ def from_long(roles: Roles) -> Dataset:
     ids = roles.ids()
     targets, lengths, times = _arrange(roles, ids)
     _refuse_stray_spellings(ids.values, lengths)
-    values = roles.table.values(columns)
+    values, local = roles.table.values(columns), roles.local_times()
     return Dataset(
-        _split(_moved(values if len(columns) > 1 else values[:, 0], targets), lengths),
+        split_series(_moved(values if len(columns) > 1 else values[:, 0], targets), lengths),
         ids.values,
         _one_label_each(roles, targets, lengths),
         times,
         channels=tuple(str(column.title) for column in columns),
         layout=roles.summary(f"a long table; values from {describe(columns)}", columns),
+        local_times=None if local is None else list(split_series(_moved(local, targets), lengths)),
     )
 
 
@@ -50,10 +50,13 @@ def _arrange(roles: Roles, ids: Coded) -> _Arrangement:
     times = roles.ranked_times()
     n_ids, n_times = len(ids.values), len(times.values)
     targets = _targets(roles, paired(ids, times), n_ids * n_times)
-    if len(roles.table) == n_ids * n_times:
+    n_steps = len(roles.table) if targets is None else targets.max() + 1
+    if n_steps == n_ids * n_times:
         return _Arrangement(targets, np.full(n_ids, n_times), times.values)
-    lengths = np.bincount(ids.codes)
-    return _Arrangement(targets, lengths, list(_split(_moved(times.by_row(), targets), lengths)))
+    lengths = np.bincount(_moved(ids.codes, targets))
+    return _Arrangement(
+        targets, lengths, list(split_series(_moved(times.by_row(), targets), lengths))
+    )
 
 
 def _targets(roles: Roles, places: np.ndarray, n_places: int) -> np.ndarray | None:
@@ -66,14 +69,15 @@ def _targets(roles: Roles, places: np.ndarray, n_places: int) -> np.ndarray | No
         if np.count_nonzero(filled) == len(places):
             return places if filled.all() else np.cumsum(filled)[places] - 1
     order = np.argsort(places)
-    roles.refuse_repeats(order, np.diff(places[order]) == 0)
-    return _moved(np.arange(len(order)), order)
+    repeated = np.diff(places[order]) == 0
+    roles.refuse_repeats(order, repeated)
+    return _moved(np.append(0, np.cumsum(~repeated)), order)
 
 
 def _moved(rows: np.ndarray, targets: np.ndarray | None) -> np.ndarray:
     if targets is None:
         return rows
-    moved = np.empty_like(rows, order="C")
+    moved = np.empty((targets.max() + 1, *rows.shape[1:]), rows.dtype)
     moved[targets] = rows
     return moved
 
@@ -100,10 +104,3 @@ def _refuse_stray_spellings(ids: np.ndarray, lengths: np.ndarray) -> None:
     for stray in np.flatnonzero((lengths == 1) & spelled.isin(spelled[lengths > 1]))[:1]:
         usual = ids[(spelled == spelled[stray]) & (lengths > 1)][0]
         raise ValueError(f"The id {ids[stray]!r} has one row, {usual!r} many. Spell them alike.")
-
-
-def _split(rows: np.ndarray, lengths: np.ndarray) -> np.ndarray | list[np.ndarray]:
-    if (lengths == lengths[0]).all():
-        return rows.reshape(len(lengths), -1, *rows.shape[1:])
-    # np.split takes several times as long for each series.
-    return [rows[start:end] for start, end in pairwise([0, *np.cumsum(lengths).tolist()])]

@@ -4,6 +4,7 @@ from collections.abc import Hashable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Literal
+from zoneinfo import ZoneInfo
 
 Layout = Literal["rows", "columns", "long"]
 Columns = Hashable | Sequence[Hashable] | None
@@ -28,6 +29,7 @@ class ReadOptions:
     separator: str | None = None
     decimal: str | None = None
     dayfirst: bool | None = None
+    zone: str | None = None
     encoding: str = "utf-8-sig"
     sheet: str | None = None
     channel_axis: int | None = None
@@ -47,6 +49,11 @@ class ReadOptions:
             "".encode(self.encoding)
         except LookupError:
             raise ValueError(f"encoding={self.encoding!r} is unknown. Try 'cp1252'.") from None
+        if self.zone is not None:
+            try:
+                ZoneInfo(self.zone)
+            except (KeyError, ValueError, OSError):
+                raise ValueError(f"zone={self.zone!r} is unknown. Try 'Europe/Berlin'.") from None
         if self.header is not None and not (isinstance(self.header, int) and self.header >= 0):
             raise ValueError(f"header must be a line number, or 0 for none; got {self.header!r}.")
 

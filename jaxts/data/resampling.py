@@ -5,6 +5,7 @@ after its last, a channel holds that value.
 """
 
 from functools import partial
+from typing import NamedTuple
 
 import jax
 import jax.numpy as jnp
@@ -31,16 +32,51 @@ def resample_packed(
     """Series stored end to end in `values` (step, channel), as (series, length, channel)."""
     # The series share one axis, on which each keeps a stretch to itself, so one call does all.
     starts = np.cumsum(lengths) - lengths
-    axis = np.arange(len(values)) if positions is None else np.repeat(starts, lengths) + positions
-    wanted = starts[:, None] + np.arange(length) * (lengths[:, None] - 1) / max(length - 1, 1)
+    axis = (
+        np.arange(len(values), dtype=float)
+        if positions is None
+        else np.repeat(starts, lengths) + positions
+    )
+    wanted = np.arange(length) * (lengths[:, None] - 1.0) / max(length - 1, 1) + starts[:, None]
     result = np.empty((len(lengths), length, values.shape[1]), values.dtype)
     for channel, samples in enumerate(values.T):
-        known = np.flatnonzero(~np.isnan(samples))
-        first = axis[known[np.searchsorted(known, starts)]]
-        last = axis[known[np.searchsorted(known, starts + lengths) - 1]]
-        within = np.clip(wanted, first[:, None], last[:, None])
-        result[:, :, channel] = np.interp(within, axis[known], samples[known])
+        known = _known_steps(samples, lengths)
+        result[:, :, channel] = np.interp(wanted, axis[known.places], samples[known.sources])
     return result
+
+
+def bridge_packed(values: np.ndarray, lengths: np.ndarray) -> np.ndarray:
+    """Series stored end to end, with straight lines across their gaps. It may be the input."""
+    if not np.isnan(values).any():
+        return values
+    axis, result = np.arange(len(values), dtype=float), np.empty_like(values)
+    for channel, samples in enumerate(values.T):
+        known = _known_steps(samples, lengths)
+        result[:, channel] = np.interp(axis, axis[known.places], samples[known.sources])
+    return result
+
+
+class _Known(NamedTuple):
+    places: np.ndarray | slice
+    sources: np.ndarray | slice
+    """The step whose value holds at each place."""
+
+
+def _known_steps(samples: np.ndarray, lengths: np.ndarray) -> _Known:
+    """The steps that have a value, and each series' two ends, which take their nearest value."""
+    present = ~np.isnan(samples)
+    if present.all():
+        return _Known(slice(None), slice(None))
+    known, lasts = np.flatnonzero(present), np.cumsum(lengths) - 1
+    firsts = lasts - lengths + 1
+    if present[firsts].all() and present[lasts].all():
+        return _Known(known, known)
+    present[firsts] = present[lasts] = True
+    places = np.flatnonzero(present)
+    sources = places.copy()
+    sources[np.searchsorted(places, firsts)] = known[np.searchsorted(known, firsts)]
+    sources[np.searchsorted(places, lasts)] = known[np.searchsorted(known, lasts, "right") - 1]
+    return _Known(places, sources)
 
 
 @partial(jax.jit, static_argnames="length")

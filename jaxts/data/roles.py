@@ -12,7 +12,7 @@ from jaxts.data.cells import Kind
 from jaxts.data.column import Column, describe, repeats
 from jaxts.data.keys import Coded, joined, ranked
 from jaxts.data.table import Table
-from jaxts.data.times import is_clock, join_times
+from jaxts.data.times import clocks_go_back, is_clock, join_times, on_local_clock, utc_offsets
 
 
 class Roles:
@@ -20,6 +20,7 @@ class Roles:
 
     def __init__(self, table: Table) -> None:
         self.table, options = table, table.options
+        self.notes = list(table.notes)
         self.id = table.find("id", options.id)
         self.time = table.find("time", options.time)
         self.label = table.find("label", options.label)
@@ -104,6 +105,16 @@ class Roles:
         """Each row's time. A date and a clock time, or a year and a month, make one."""
         return join_times({str(column.title): column.times.by_row() for column in self.time or []})
 
+    def local_times(self) -> np.ndarray | None:
+        """What the local clock showed in each row; None if that is `times`."""
+        if not self.time:
+            return None
+        offsets, zone = utc_offsets(self.time[0].cells), self.table.options.zone
+        if zone is None and (offsets is None or (offsets == offsets[0]).all()):
+            return None
+        times = self.times()
+        return on_local_clock(times, offsets, zone) if times.dtype.kind == "M" else None
+
     def ranked_times(self) -> Coded:
         """Each row's time, as a code into the sorted distinct times."""
         if self.time and len(self.time) == 1:
@@ -116,8 +127,15 @@ class Roles:
         return len(time) == 1 and time[0].kind is Kind.TEXT and not repeats(time)
 
     def refuse_repeats(self, order: np.ndarray, repeated: np.ndarray) -> None:
-        """Name the first row in `order` whose time and id the next one repeats."""
+        """Name the first row in `order` whose time and id the next one repeats.
+
+        The hour that comes twice in autumn is let through. The caller keeps its later rows.
+        """
         if not repeated.any():
+            return
+        only_twice = not (repeated[1:] & repeated[:-1]).any()
+        if only_twice and clocks_go_back(self.times()[order[1:][repeated]]):
+            self.notes.append("skipped the hour that comes twice when the clocks go back")
             return
         at, place = int(repeated.argmax()), self.table.columns[0].place
         first, second = sorted(order[at : at + 2])
@@ -139,4 +157,4 @@ class Roles:
         rest = [column for column in self.table.columns if column not in known]
         if self.value is None and rest:
             parts.append(f"left out {describe(rest)}")
-        return "; ".join([opening, *parts, *self.table.notes])
+        return "; ".join([opening, *parts, *self.notes])

@@ -42,6 +42,8 @@ def as_series(
         X = from_frame(X)
     if isinstance(X, Series):
         series = X
+    elif type(X) is np.ndarray and X.dtype.kind == "f":
+        series = _from_array(X, None, _Source(name, None, channel_axis in (1, -2)))
     elif isinstance(X, Dataset):
         series = _convert(X.values, X.times, _Source(name, X.ids, channels_first=False))
     else:
@@ -106,6 +108,8 @@ def _convert(X: Any, times: Any, source: _Source) -> Series:
 
 def _as_numbers(values: Any, name: str) -> HostOrDevice:
     """`values` as an array of a real type, with NaN for whatever is marked as missing."""
+    if type(values) is np.ndarray and values.dtype.kind == "f":
+        return values
     if isinstance(values, np.ma.MaskedArray):
         values = np.where(values.mask, np.nan, values.data)
     elif not isinstance(values, jax.Array):
@@ -184,10 +188,11 @@ def _from_list(items: Any, times: Any, source: _Source) -> Series:
         return _from_array(stack(arrays), None, source)
     if source.channels_first:
         arrays = [array.T for array in arrays]
+    channels = arrays[0].shape[1:]
     for row, array in enumerate(arrays):
         if array.ndim not in (1, 2) or array.size == 0:
             source.refuse(row, f"has shape {array.shape}. Pass (time,) or (time, channel) values.")
-        if array.shape[1:] != arrays[0].shape[1:]:
+        if array.shape[1:] != channels:
             source.refuse(
                 row,
                 f"has other channels than the first: (time, channel) is {array.shape} against "
@@ -196,13 +201,15 @@ def _from_list(items: Any, times: Any, source: _Source) -> Series:
     sizes = np.array([len(array) for array in arrays])
     starts = np.cumsum(sizes) - sizes
     values = np.asarray(as_floats(np.concatenate(arrays))).reshape(sizes.sum(), -1)
-    missing = np.isnan(values)
-    source.refuse_faults(
-        np.logical_or.reduceat(np.isinf(values).any(axis=1), starts),
-        np.logical_and.reduceat(missing, starts),
-    )
-    known = np.flatnonzero(~missing.all(axis=1))
-    lengths = known[np.searchsorted(known, starts + sizes) - 1] + 1 - starts
+    lengths = sizes
+    if not np.isfinite(values).all():
+        missing = np.isnan(values)
+        source.refuse_faults(
+            np.logical_or.reduceat(np.isinf(values).any(axis=1), starts),
+            np.logical_and.reduceat(missing, starts),
+        )
+        known = np.flatnonzero(~missing.all(axis=1))
+        lengths = known[np.searchsorted(known, starts + sizes) - 1] + 1 - starts
 
     positions = None
     if times is not None:

@@ -9,11 +9,12 @@ import pandas as pd
 from pandas.api.types import infer_dtype
 
 from jaxts.data import names
+from jaxts.data.canonical import as_floats
 from jaxts.data.dataset import Dataset
+from jaxts.data.frames import frame_as_table
 from jaxts.data.observations import Observations, observations_in
 from jaxts.data.options import Columns, ReadOptions
 from jaxts.data.points import as_points, ids_of
-from jaxts.data.tables import frame_as_table
 
 
 class Slice(NamedTuple):
@@ -75,9 +76,7 @@ def host_points(X: Any, name: str = "X") -> np.ndarray:
     """One slice's points as floats on the host, where they are compared with the last slice's."""
     if isinstance(X, Sequence | np.ndarray | pd.DataFrame) and np.shape(X[:1])[0] == 0:
         raise ValueError(f"{name} is an empty slice, with 0 samples. Skip it, or give it points.")
-    points = np.asarray(as_points(X, name, flatten=False))
-    narrow = points.dtype.kind not in "biu" and points.dtype.itemsize <= 4
-    return np.ascontiguousarray(points, np.float32 if narrow else np.float64)
+    return np.ascontiguousarray(as_floats(np.asarray(as_points(X, name, flatten=False))))
 
 
 def as_ids(ids: Any, name: str, count: int | None = None) -> np.ndarray:

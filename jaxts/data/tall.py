@@ -17,15 +17,18 @@ def from_columns(roles: Roles) -> Dataset:
     if not roles.time and table.options.time is None and table.from_text:
         _claim_rising_column(roles)
     columns = roles.value_columns()
-    values, times = table.values(columns).T, None
+    values, times, local = table.values(columns).T, None, None
     if roles.times_are_words():
         opening += "; steps in the order of the rows"
     elif roles.time:
-        times = roles.times()
+        times, local = roles.times(), roles.local_times()
         if not (times[1:] > times[:-1]).all():
             order = np.argsort(times, kind="stable")
+            repeated = times[order[1:]] == times[order[:-1]]
+            roles.refuse_repeats(order, repeated)
+            order = order[np.append(~repeated, True)]
             values, times = values[:, order], times[order]
-            roles.refuse_repeats(order, times[1:] == times[:-1])
+            local = None if local is None else local[order]
     if roles.value is None and table.from_text:
         filled = [not (np.isnan(series[0]) and np.isnan(series).all()) for series in values]
         if any(filled) and not all(filled):
@@ -36,6 +39,7 @@ def from_columns(roles: Roles) -> Dataset:
         ids_from_text(ids) if table.from_text else ids,
         times=times,
         layout=roles.summary(opening, columns),
+        local_times=None if local is None else [local] * len(values),
     )
 
 

@@ -13,6 +13,7 @@ from jaxts.data.cells import CLOCK, Kind, kind_of
 
 _LARGEST_FIRST = ("year", "quarter", "month", "week", "day", "hour", "minute", "second")
 _DAY_AND_MONTH = r"^(\d\d?)([-/.])(\d\d?)[-/.](\d+)"
+_OFFSET = r":\d\d(?:\.\d+)? ?([+-]\d\d):?(\d\d)?\s*$"
 
 
 def parse_times(cells: pd.Index, dayfirst: bool | None) -> np.ndarray:
@@ -92,6 +93,35 @@ def _on_one_clock(moments: pd.DatetimeIndex, first: pd.Timestamp) -> np.ndarray:
     offset = None if first is pd.NaT else first.utcoffset()
     universal = moments.tz_convert(None)
     return (universal + offset if offset else universal).to_numpy()
+
+
+def utc_offsets(cells: pd.Series) -> np.ndarray | None:
+    """How far each time is ahead of UTC; None if the first one does not say."""
+    if isinstance(cells.dtype, pd.DatetimeTZDtype):
+        return (cells.dt.tz_localize(None) - cells.dt.tz_convert(None)).to_numpy()
+    if not re.search(_OFFSET, str(cells.iloc[0])):
+        return None
+    codes, distinct = pd.factorize(cells)
+    parts = pd.Series(distinct.astype(str)).str.extract(_OFFSET).fillna("00")
+    minutes = parts[0].astype(int).abs() * 60 + parts[1].astype(int)
+    return np.where(parts[0].str[0] == "-", -minutes, minutes).astype("timedelta64[m]")[codes]
+
+
+def on_local_clock(times: np.ndarray, offsets: np.ndarray | None, zone: str | None) -> np.ndarray:
+    """Undo `_on_one_clock`, by each time's own offset or by `zone`. No offsets means UTC."""
+    universal = times if offsets is None else times - offsets[0]
+    if zone is None:
+        return times if offsets is None else universal + offsets
+    return pd.DatetimeIndex(universal, tz="UTC").tz_convert(zone).tz_localize(None).to_numpy()
+
+
+def clocks_go_back(times: np.ndarray) -> bool:
+    """Whether all `times` lie where daylight saving ends in Europe, North America or Oceania."""
+    if times.dtype.kind != "M":
+        return False
+    moments = pd.DatetimeIndex(times)
+    at_night = (moments.day_of_week == 6) & moments.hour.isin([1, 2, 3])
+    return bool((at_night & moments.month.isin([4, 10, 11])).all())
 
 
 def numbers_as_times(numbers: np.ndarray) -> np.ndarray:

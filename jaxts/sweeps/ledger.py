@@ -6,7 +6,7 @@ from typing import Any
 
 import pandas as pd
 
-from jaxts.data.cells import escape
+from jaxts.data.formulas import escape
 from jaxts.persistence.atomic import replacing
 
 SCORES = {

@@ -9,7 +9,7 @@ from numpy.testing import assert_array_equal
 
 import jaxts
 from jaxts.data import dialect, keys
-from jaxts.data.cells import escape, unescape
+from jaxts.data.formulas import escape, unescape
 from jaxts.data.numerals import parse_number
 
 NAN = np.nan

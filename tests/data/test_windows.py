@@ -59,6 +59,25 @@ def test_a_series_with_too_few_values_is_named_and_does_not_stop_the_others():
     assert "no window from 2 series (new, rare)" in days.layout
 
 
+@pytest.mark.parametrize("start", ["2024-03-30", "2024-10-26"])
+@pytest.mark.parametrize("clock", ["offsets", "zoned", "naive", "utc"])
+@pytest.mark.parametrize("long", [False, True])
+def test_days_follow_daylight_saving(start, clock, long):
+    times = pd.date_range(start, periods=72, freq="h", tz="Europe/Berlin", name="time")
+    spelled = {
+        "offsets": times.astype(str),
+        "zoned": times,
+        "naive": times.tz_localize(None),
+        "utc": times.tz_convert("UTC").astype(str),
+    }
+    table = pd.DataFrame({"time": spelled[clock], "load": times.hour * 1.0})
+    table = (
+        pd.concat([table.assign(id=name) for name in "ab"], ignore_index=True) if long else table
+    )
+    days = jaxts.cut(jaxts.read(table, zone="Europe/Berlin" if clock == "utc" else None), "day")
+    assert_array_equal(days.values[:, :23], np.tile(np.arange(23), (6 if long else 3, 1)))
+
+
 def test_times_count_from_a_windows_start():
     assert_array_equal(jaxts.cut(hourly(48), "day").times, pd.to_timedelta(range(24), "h"))
     assert jaxts.cut(hourly(60 * 24), "month").times is None
