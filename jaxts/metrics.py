@@ -8,6 +8,7 @@ from sklearn.metrics import adjusted_rand_score, normalized_mutual_info_score
 from sklearn.metrics.cluster import contingency_matrix
 
 from jaxts.data.series import as_series
+from jaxts.fitting.aligned.sequential import MAX_ERROR
 from jaxts.fitting.scores import mean_silhouette, validity
 from jaxts.settings import check_number
 
@@ -43,7 +44,7 @@ def silhouette(X: Any, labels: Any, *, channel_axis: int | None = None) -> float
 
 
 def validity_index(
-    X: Any, labels: Any, max_error: float = 0.075, *, channel_axis: int | None = None
+    X: Any, labels: Any, max_error: float = MAX_ERROR, *, channel_axis: int | None = None
 ) -> float:
     """SDCTS's V: the mean eq. 12 from series to their medoid, over the least between two medoids.
 
@@ -64,9 +65,12 @@ def compression_ratio(mask: Any, *, channel_axis: int | None = None) -> float:
     0.5
     """
     marks = as_series(mask, channel_axis=channel_axis, name="mask")
-    kept = np.asarray(marks.padded()) > 0
-    lengths = kept.shape[1] - kept.any(axis=2)[:, ::-1].argmax(axis=1)
-    return float(np.mean(1 - kept.sum(axis=1) / lengths[:, None]))
+    kept, starts = marks.packed() > 0, np.cumsum(marks.lengths) - marks.lengths
+    marked = np.flatnonzero(kept) // marks.n_channels
+    bounds = np.searchsorted(marked, np.append(starts, len(kept)))
+    counts = np.diff(bounds)
+    lengths = np.append(marked, 0)[bounds[1:] - 1] + 1 - starts
+    return float(np.mean(1 - counts / marks.n_channels / np.where(counts, lengths, 1)))
 
 
 def fitting_error(X: Any, reconstruction: Any, *, channel_axis: int | None = None) -> float:

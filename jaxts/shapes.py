@@ -6,11 +6,13 @@ import numpy as np
 import psutil
 
 from jaxts.core import reduction
-from jaxts.data.canonical import ArraySeries, Series
+from jaxts.data.canonical import ArraySeries, Series, unpack
+from jaxts.data.dataset import split_series
 from jaxts.data.series import as_series
+from jaxts.fitting.aligned.sequential import MAX_ERROR
 from jaxts.fitting.aligned.tiles import Batch, reduce_batches, similarity_matrix
 from jaxts.fitting.padding import working_dtype
-from jaxts.fitting.samples import map_samples
+from jaxts.fitting.samples import join_marked, mark_samples
 from jaxts.fitting.scaling import common_length, from_first_step
 from jaxts.settings import check_number
 
@@ -28,7 +30,9 @@ class Compression(NamedTuple):
     """The share of each series' samples that was dropped."""
 
 
-def feature_points(X: Any, max_error: float = 0.075, *, channel_axis: int | None = None) -> Samples:
+def feature_points(
+    X: Any, max_error: float = MAX_ERROR, *, channel_axis: int | None = None
+) -> Samples:
     """A boolean mask, shaped like `X`, of the samples whose connecting lines follow each series.
 
     `max_error` is the mean absolute error allowed in a segment, in the units of `X`.
@@ -38,10 +42,9 @@ def feature_points(X: Any, max_error: float = 0.075, *, channel_axis: int | None
     """
     max_error = check_number("max_error", max_error)
     series = as_series(X, channel_axis=channel_axis)
-    masks = map_samples(
+    masks = mark_samples(
         lambda values, lengths: reduction.feature_points(values, max_error, lengths),
         series,
-        from_first_step,
     )
     return _like_input(masks, series, channel_axis, False)
 
@@ -64,12 +67,12 @@ def compress(X: Any, ratio: float, *, channel_axis: int | None = None) -> Compre
             f"ratio={ratio} is too high: a series of {shortest} steps keeps both its ends, so the "
             f"largest valid value is {np.floor(max(1 - 2 / shortest, 0) * 1e6) / 1e6:g}."
         )
-    masks = map_samples(
+    masks = mark_samples(
         lambda values, lengths: reduction.points_within_budget(values, budget(lengths), lengths),
         series,
-        from_first_step,
     )
-    reached = np.array([1 - mask.mean() for mask in masks])
+    kept = np.add.reduceat(masks, np.cumsum(series.lengths) - series.lengths, dtype=np.intp)
+    reached = 1 - kept.mean(axis=1) / series.lengths
     return Compression(_like_input(masks, series, channel_axis, False), reached)
 
 
@@ -85,21 +88,11 @@ def reconstruct(X: Any, mask: Samples, *, channel_axis: int | None = None) -> Sa
         marks.lengths < series.lengths
     ).any():
         raise ValueError("mask must be shaped like X. Pass the result of feature_points(X).")
-    lines = []
-    for row, length in enumerate(series.lengths):
-        values, kept = (
-            np.asarray(part.take(slice(row, row + 1)).padded())[0, :length]
-            for part in (series, marks)
-        )
-        if not kept.any(axis=0).all():
-            raise ValueError(f"mask marks no sample of series {row}. Keep at least one.")
-        bridged = _join(values, ~np.isnan(values))
-        lines.append(_join(bridged, kept > 0).astype(values.dtype))
-    return _like_input(lines, series, channel_axis, np.nan)
+    return _like_input(join_marked(series, marks), series, channel_axis, np.nan)
 
 
 def shape_similarity(
-    X: Any, Y: Any = None, max_error: float = 0.075, *, channel_axis: int | None = None
+    X: Any, Y: Any = None, max_error: float = MAX_ERROR, *, channel_axis: int | None = None
 ) -> np.ndarray:
     """SDCTS's eq. 12 between the series of `X` and those of `Y` (or of `X`).
 
@@ -143,26 +136,14 @@ def _check_memory(n_rows: int, n_columns: int, dtype: np.dtype) -> None:
         )
 
 
-def _join(values: np.ndarray, marked: np.ndarray) -> np.ndarray:
-    """Straight lines between the `marked` samples of each channel, in the input's precision."""
-    steps = np.arange(len(values))
-    channels = zip(values.T, marked.T, strict=True)
-    return np.column_stack([np.interp(steps, steps[at], part[at]) for part, at in channels])
-
-
-def _like_input(results: Samples, series: Series, channel_axis: int | None, fill: Any) -> Samples:
-    """Results of `(time, channel)` for each series, with the padding and axes of the input."""
+def _like_input(packed: np.ndarray, series: Series, channel_axis: int | None, fill: Any) -> Samples:
+    """Packed results, with the padding and the axes of the input."""
 
     def with_axes(result: np.ndarray) -> np.ndarray:
         if not series.has_channel_axis:
             return result[..., 0]
         return result.swapaxes(-1, -2) if channel_axis in (1, -2) else result
 
-    if not isinstance(series, ArraySeries):
-        return [with_axes(result) for result in results]
-    if isinstance(results, np.ndarray) and results.shape == series.values.shape:
-        return with_axes(results)
-    padded = np.full(series.values.shape, fill, results[0].dtype)
-    for row, result in zip(padded, results, strict=True):
-        row[: len(result)] = result
-    return with_axes(padded)
+    if isinstance(series, ArraySeries):
+        return with_axes(unpack(packed, series.lengths, series.values.shape[1], fill))
+    return [with_axes(result) for result in split_series(packed, series.lengths)]

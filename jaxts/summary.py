@@ -6,9 +6,11 @@ import numpy as np
 import pandas as pd
 from sklearn.utils.validation import check_is_fitted
 
+from jaxts.data.canonical import Series
 from jaxts.estimators.centroids import CentroidClusterer
-from jaxts.fitting.kmeans.points import point_distances
-from jaxts.inspection import dissimilarity, is_aligned, members
+from jaxts.fitting.aligned.sequential import similarity_to_medoids
+from jaxts.fitting.blocks import row_blocks
+from jaxts.inspection import is_aligned, members
 from jaxts.settings import check_count
 
 # Rows whose distances to the centres are held at a time.
@@ -65,24 +67,15 @@ def _scores(model: Any, X: Any) -> tuple[np.ndarray, np.ndarray]:
             "summarize(model, X)."
         )
     series, labels = members(model, X)
-    blocks = [slice(start, start + BLOCK) for start in range(0, len(series), BLOCK)]
     if is_aligned(model):
-        medoids = series.take(model.medoid_indices_)
-        own = np.concatenate(
-            [
-                np.take_along_axis(
-                    dissimilarity(model, series.take(rows), medoids), labels[rows, None], axis=1
-                )[:, 0]
-                for rows in blocks
-            ]
-        )
+        own = similarity_to_medoids(model._model, series, labels)
         return 1 - own / LARGEST_DISSIMILARITY, own
+    blocks = row_blocks(len(series), BLOCK)
     own, other = np.concatenate([_two_nearest(model, series.take(rows)) for rows in blocks]).T
     return 1 - own / np.where(other > 0, other, np.inf), own
 
 
-def _two_nearest(model: CentroidClusterer, series: Any) -> np.ndarray:
-    points = series.padded().reshape(len(series), -1)
-    distances = point_distances(model._frame, points, model.cluster_centers_)
+def _two_nearest(model: CentroidClusterer, series: Series) -> np.ndarray:
+    distances = model._distances(model._coordinates(series))
     # A lone cluster has no rival.
     return np.sort(np.column_stack([distances, np.full(len(series), np.inf)]), axis=1)[:, :2]

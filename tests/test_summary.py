@@ -1,4 +1,5 @@
 import numpy as np
+import pandas as pd
 import pytest
 from numpy.testing import assert_allclose
 
@@ -29,6 +30,14 @@ def test_points_are_scored_by_their_two_nearest_centres():
         jaxts.summarize(model)
     with pytest.raises(ValueError, match="fitted on"):
         jaxts.summarize(model, X[:2])
+
+
+def test_rows_in_another_order_are_matched_by_id_or_refused():
+    table = pd.DataFrame(slices()[0]).rename(index="p{}".format)
+    model, shuffled = jaxts.KMeans(3).fit(table), table.sample(frac=1, random_state=0)
+    pd.testing.assert_frame_equal(jaxts.summarize(model, shuffled), jaxts.summarize(model, table))
+    with pytest.raises(ValueError, match="in that order"):
+        jaxts.summarize(model, shuffled.to_numpy())
 
 
 def test_the_published_sdcts_is_scored_by_its_similarity():

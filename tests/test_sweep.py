@@ -10,6 +10,8 @@ from jaxts.fitting.aligned import sequential
 from jaxts.fitting.sharing import planned, shared, sharing
 from jaxts.sweeps import sweep
 
+pytestmark = pytest.mark.one_jax
+
 X, y = control_charts(60, 24)
 K = {"n_clusters": [2, 3, 4]}
 
@@ -53,6 +55,11 @@ def test_silhouette_is_scikit_learns_and_labels_choose_nothing():
     np.testing.assert_allclose(table["silhouette"], expected, atol=1e-5)
     assert "ari" not in table
     assert sweep(KMeans(), X, K, y).best_params_ == table.best_params_
+
+
+def test_none_and_whole_numbers_keep_their_type_in_the_table():
+    table = sweep(KMeans(2), [[0], [1], [8], [9]], {"random_state": [None, 3]})
+    assert repr(table.random_state.tolist()) == "[None, 3]"
 
 
 def test_dkca_is_scored_on_its_last_slice():

@@ -144,6 +144,8 @@ def _sum_over_union(
         half = visit(a, a, a.counts, False)
         return half + half.T
     n_steps = len(a.kept)
+    if len(a.counts) == 1:
+        return visit(a, b, jnp.full_like(a.counts, n_steps), True)
     every_step = a.counts.mean() + b.counts.mean() > 0.9 * n_steps
     forward = visit(a, b, jnp.where(every_step, n_steps, a.counts), every_step)
     return forward + visit(b, a, jnp.where(every_step, 0, b.counts), False).T

@@ -1,10 +1,12 @@
 """Matrix products at full precision. JAX's default is TF32 on GPUs and bfloat16 on TPUs."""
 
+import jax
 import jax.numpy as jnp
 from jax import lax
 from jaxtyping import Array, Float
 
 
+@jax.jit
 def matmul(a: Array, b: Array) -> Array:
     """`a @ b` at the precision of the operands' type."""
     return jnp.matmul(a, b, precision=lax.Precision.HIGHEST)

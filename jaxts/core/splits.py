@@ -3,6 +3,8 @@
 Both are judged by *separation*: the distance between two groups' means, over the groups' spread
 along the line between them. The halves of one Gaussian have 2.7, those of a uniform cloud 3.5,
 and two Gaussians have about their distance in standard deviations.
+
+`blur` is a variance for each feature that is added to every group's.
 """
 
 from collections.abc import Callable
@@ -55,7 +57,7 @@ class _Group(NamedTuple):
 
 @jax.jit
 @per_share(ENGINE_SHARES, output=WHOLE)
-def best_splits(engine: Engine) -> Splits:
+def best_splits(engine: Engine, blur: Float[Array, " d"]) -> Splits:
     """Run 2-means inside all the clusters at once."""
     moments = engine.state.moments
 
@@ -76,13 +78,14 @@ def best_splits(engine: Engine) -> Splits:
     along = sums[..., 1] - mass * position**2
     scatter = mass * ((moments.scatter - gain) / jnp.maximum(moments.mass, 1))[:, None]
     low, high = (_Group(mass[:, side], scatter[:, side], along[:, side]) for side in (0, 1))
-    separation = _separation((position[:, 1] - position[:, 0]) ** 2, low, high, moments)
+    gap = (position[:, 1] - position[:, 0]) ** 2
+    separation = _separation(gap, low, high, matmul(cuts.axis**2, blur), moments)
     return Splits(engine.state.centres[:, None] + means, mass, gain, separation)
 
 
 @jax.jit
 @per_share(ENGINE_SHARES, output=WHOLE)
-def separations(engine: Engine) -> Float[Array, "k k"]:
+def separations(engine: Engine, blur: Float[Array, " d"]) -> Float[Array, "k k"]:
     """The separation of each pair of clusters."""
     centres, moments = zero_unused(engine.state.centres), engine.state.moments
 
@@ -93,16 +96,18 @@ def separations(engine: Engine) -> Float[Array, "k k"]:
     gaps = distances_to(centres, centres)
     along = _sum_over_points(engine, squared_projections) / jnp.where(gaps > 0, gaps, jnp.inf)
     rows = _Group(moments.mass[:, None], moments.scatter[:, None], along)
-    return _separation(gaps, rows, jax.tree.map(jnp.transpose, rows), moments)
+    blurred = centres * jnp.sqrt(blur)[None]
+    blur_along = distances_to(blurred, blurred) / jnp.where(gaps > 0, gaps, jnp.inf)
+    return _separation(gaps, rows, jax.tree.map(jnp.transpose, rows), blur_along, moments)
 
 
-def _separation(gap: Array, a: _Group, b: _Group, everything: Moments) -> Array:
+def _separation(gap: Array, a: _Group, b: _Group, blur: Array, everything: Moments) -> Array:
     """The separation of groups at the squared distance `gap`, less what chance would give."""
     # Each group has one more point of the usual spread, since a lone point shows none.
     usual = everything.scatter.sum() / everything.mass.sum()
     usual_along = usual / everything.offset.shape[1]
     noise = sum((group.scatter + usual) / jnp.maximum(group.mass, 1) ** 2 for group in (a, b))
-    variance = sum(
+    variance = blur + sum(
         (group.scatter_along + usual_along) / jnp.maximum(group.mass, 1) / 2 for group in (a, b)
     )
     ratio = jnp.maximum(gap - noise, 0) / jnp.maximum(variance, jnp.finfo(gap.dtype).eps ** 2)

@@ -2,6 +2,7 @@
 
 from typing import Any
 
+import numpy as np
 import pandas as pd
 from sklearn.base import BaseEstimator, ClusterMixin
 from sklearn.utils import Tags
@@ -26,8 +27,13 @@ class SeriesEstimator(BaseEstimator):
         return as_series(X, channel_axis=self.channel_axis)
 
     def _new_series(self, X: Any) -> Series:
-        check_is_fitted(self)
+        if not hasattr(self, "n_channels_"):
+            check_is_fitted(self)
         return as_series(X, channel_axis=self.channel_axis, n_channels=self.n_channels_)
+
+    def _coordinates(self, series: Series) -> np.ndarray:
+        """A point for each series, such that those that are alike to the model lie close."""
+        return np.asarray(self.transform(series))
 
     def _remember_input(self, series: Series) -> None:
         self.n_features_in_ = int(series.lengths.max())

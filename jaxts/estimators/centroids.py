@@ -9,12 +9,12 @@ from sklearn.base import BaseEstimator, ClusterMixin
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.utils.validation import check_is_fitted, validate_data
 
+from jaxts.data.canonical import HostOrDevice, Series
 from jaxts.data.dataset import by_id
 from jaxts.data.points import as_centres, as_points, ids_of
-from jaxts.fitting.kmeans.points import label_points
+from jaxts.fitting.kmeans.points import label_points, point_distances
 from jaxts.fitting.kmeans.runs import Init
 from jaxts.fitting.kmeans.shards import of_every_host
-from jaxts.fitting.padding import HostOrDevice
 from jaxts.settings import RandomState, check_choice, check_seed
 
 
@@ -27,13 +27,21 @@ class CentroidClusterer(ClusterMixin, BaseEstimator):
 
     def predict(self, X: Any) -> np.ndarray:
         """The index in `cluster_centers_` of each point's nearest centre."""
-        points = self._new_points(X)
-        return label_points(self._frame, points, self.cluster_centers_)
+        return self._labels(self._new_points(X))
 
     def labels_by_id(self, X: Any = None) -> pd.Series:
         """`labels_`, or the labels predicted for `X`, indexed by the points' ids."""
         check_is_fitted(self)
         return by_id(self.labels_, self.ids_) if X is None else by_id(self.predict(X), ids_of(X))
+
+    def _coordinates(self, series: Series) -> np.ndarray:
+        return np.asarray(series.padded()).reshape(len(series), -1)
+
+    def _labels(self, points: HostOrDevice) -> np.ndarray:
+        return label_points(self._frame, points, self.cluster_centers_)
+
+    def _distances(self, points: HostOrDevice) -> np.ndarray:
+        return point_distances(self._frame, points, self.cluster_centers_)
 
     def _checked_init(self, n_clusters: int | None, n_features: int) -> Init:
         if not isinstance(self.init, str):

@@ -7,7 +7,8 @@ import numpy as np
 from sklearn.exceptions import ConvergenceWarning
 
 from jaxts.data.canonical import Series
-from jaxts.fitting.profile.landmarks import N_LANDMARKS, SCALINGS, Landmarks, choose_landmarks
+from jaxts.fitting.profile.landmarks import N_LANDMARKS, Landmarks, choose_landmarks
+from jaxts.fitting.profile.scaler import SCALINGS
 from jaxts.settings import check_choice, check_count, check_seed
 
 PROFILE_DEFAULTS = {"scaling": "auto", "n_landmarks": N_LANDMARKS}

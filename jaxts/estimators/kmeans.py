@@ -10,7 +10,7 @@ from jaxts.core.shards import use_shards
 from jaxts.data.points import as_points, as_weights, ids_of
 from jaxts.estimators.centroids import CentroidClusterer, check_enough_points
 from jaxts.fitting.devices import Devices, as_mesh
-from jaxts.fitting.kmeans.points import Search, fit_points, point_distances, point_errors
+from jaxts.fitting.kmeans.points import Search, fit_points, point_errors
 from jaxts.fitting.kmeans.shards import failing_together, of_every_host
 from jaxts.settings import RandomState, check_count, check_number
 
@@ -89,8 +89,7 @@ class KMeans(ClassNamePrefixFeaturesOutMixin, TransformerMixin, CentroidClustere
 
     def transform(self, X: Any) -> np.ndarray:
         """The distance from each point to each centre."""
-        points = self._new_points(X)
-        return point_distances(self._frame, points, self.cluster_centers_)
+        return self._distances(self._new_points(X))
 
     def score(self, X: Any, y: Any = None, sample_weight: Any = None) -> float:
         """Minus the inertia of `X`, so that higher is better."""

@@ -15,14 +15,8 @@ from jaxts.estimators.checks import (
 )
 from jaxts.estimators.npe import check_npe_settings
 from jaxts.fitting.devices import Devices, on_devices
-from jaxts.fitting.npec.voting import (
-    Outcome,
-    Voters,
-    VoteSettings,
-    fit_on_profile,
-    fit_on_values,
-    vote_on,
-)
+from jaxts.fitting.npec.voters import Outcome, Voters, coordinates_of, predict_labels, vote_on
+from jaxts.fitting.npec.voting import VoteSettings, fit_on_profile, fit_on_values
 from jaxts.fitting.profile.landmarks import N_LANDMARKS, choose_landmarks
 from jaxts.settings import RandomState, check_choice, check_count, check_seed
 
@@ -129,7 +123,7 @@ class NPEC(SeriesClusterer):
         check_enough_series(settings.n_clusters, series)
         with on_devices(self.devices):
             voters, outcome = self._fit_voters(series, settings)
-        self._projection, self._ensemble, self._extents = voters
+        self._model = voters
         self.labels_, self.vote_share_, self.membership_ = outcome
         self.medoid_indices_ = voters.extents.medoids
         self.cluster_centers_ = series.take(self.medoid_indices_).as_given()
@@ -141,7 +135,9 @@ class NPEC(SeriesClusterer):
 
     def predict(self, X: Any) -> np.ndarray:
         """The cluster that wins the vote for each series of `X`."""
-        return self._vote_on(X).labels
+        series = self._new_series(X)
+        with on_devices(self.devices):
+            return predict_labels(self._model, series)
 
     def vote_share(self, X: Any) -> np.ndarray:
         """The share of the vote that the predicted cluster wins, for each series of `X`."""
@@ -166,7 +162,10 @@ class NPEC(SeriesClusterer):
     def _vote_on(self, X: Any) -> Outcome:
         series = self._new_series(X)
         with on_devices(self.devices):
-            return vote_on(Voters(self._projection, self._ensemble, self._extents), series)
+            return vote_on(self._model, series)
+
+    def _coordinates(self, series: Series) -> np.ndarray:
+        return coordinates_of(self._model, series)
 
     def _checked_settings(self) -> VoteSettings:
         check_choice("representation", self.representation, EMBEDDINGS)

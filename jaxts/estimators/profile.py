@@ -8,7 +8,8 @@ from sklearn.base import ClassNamePrefixFeaturesOutMixin, TransformerMixin
 from jaxts.estimators.base import SeriesEstimator
 from jaxts.fitting.devices import Devices, on_devices
 from jaxts.fitting.profile.encoder import N_COMPONENTS, SAMPLE, encode_series, fit_profile
-from jaxts.fitting.profile.landmarks import SCALINGS, choose_landmarks
+from jaxts.fitting.profile.landmarks import choose_landmarks
+from jaxts.fitting.profile.scaler import SCALINGS
 from jaxts.settings import RandomState, check_choice, check_count, check_seed
 
 

@@ -14,9 +14,17 @@ from jaxts.estimators.checks import (
     checked_landmarks,
     refuse_unused,
 )
-from jaxts.fitting.aligned.sequential import AlignedModel, fit_aligned, predict_aligned
+from jaxts.fitting.aligned.sequential import (
+    MAX_ERROR,
+    THRESHOLD,
+    AlignedModel,
+    fit_aligned,
+    predict_aligned,
+    similarities_among,
+)
 from jaxts.fitting.devices import Devices, on_devices
-from jaxts.fitting.profile.clusters import ProfileModel, fit_profile_clusters, place
+from jaxts.fitting.profile.clusters import ProfileModel, fit_profile_clusters, place, predict_labels
+from jaxts.fitting.profile.encoder import encode_series
 from jaxts.fitting.profile.landmarks import N_LANDMARKS
 from jaxts.settings import RandomState, check_choice, check_count, check_number
 
@@ -102,7 +110,7 @@ class SDCTS(SeriesClusterer):
 
     @classmethod
     def as_published(
-        cls, max_error: float = 0.075, threshold: float = 0.225, **others: Any
+        cls, max_error: float = MAX_ERROR, threshold: float = THRESHOLD, **others: Any
     ) -> Self:
         """The algorithm of Wang, Meng, Xu and Peng (2017). It depends on the order of the rows."""
         return cls(similarity="aligned", max_error=max_error, threshold=threshold, **others)
@@ -129,7 +137,7 @@ class SDCTS(SeriesClusterer):
         with on_devices(self.devices):
             if isinstance(self._model, AlignedModel):
                 return predict_aligned(self._model, series)
-            return place(self._model, series).labels
+            return predict_labels(self._model, series)
 
     @available_if(_uses_profile)
     def membership(self, X: Any) -> np.ndarray:
@@ -143,6 +151,12 @@ class SDCTS(SeriesClusterer):
             raise ValueError("The model was fitted with similarity='aligned'. Fit it again.")
         with on_devices(self.devices):
             return place(self._model, series).membership
+
+    def _coordinates(self, series: Series) -> np.ndarray:
+        """Eq. 12 gives series no coordinates, so their similarities to each other stand in."""
+        if isinstance(self._model, AlignedModel):
+            return similarities_among(series, self._model.max_error, self._model.members.shape[1])
+        return encode_series(self._model.encoder, series).points
 
     def _fit_profile(self, series: Series, examples: Any) -> np.ndarray:
         published = {"max_error": None, "threshold": None}
@@ -167,8 +181,12 @@ class SDCTS(SeriesClusterer):
         unused = {"n_clusters": None, "resolution": 1.0, **PROFILE_DEFAULTS}
         context = "similarity='aligned', where threshold decides the number of clusters"
         refuse_unused(self, unused, context, "use similarity='profile'")
-        max_error = check_number("max_error", 0.075 if self.max_error is None else self.max_error)
-        threshold = check_number("threshold", 0.225 if self.threshold is None else self.threshold)
+        max_error = check_number(
+            "max_error", MAX_ERROR if self.max_error is None else self.max_error
+        )
+        threshold = check_number(
+            "threshold", THRESHOLD if self.threshold is None else self.threshold
+        )
         self._model = model = fit_aligned(series, max_error, threshold)
         self.labels_ = model.labels.copy()
         self.__dict__.pop("membership_", None)

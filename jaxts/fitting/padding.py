@@ -4,7 +4,7 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 
-HostOrDevice = np.ndarray | jax.Array
+from jaxts.data.canonical import HostOrDevice, is_narrow
 
 
 def padded_size(size: int, smallest: int = 64) -> int:
@@ -38,5 +38,4 @@ def row_mask(n_rows: int, size: int) -> jax.Array:
 
 def working_dtype(values: HostOrDevice) -> np.dtype:
     """Float32, or float64 where `jax_enable_x64` is on and the input is not a narrower float."""
-    narrow = jnp.issubdtype(values.dtype, jnp.floating) and values.dtype.itemsize <= 4
-    return np.dtype(jax.dtypes.canonicalize_dtype(np.float32 if narrow else np.float64))
+    return np.dtype(np.float32 if is_narrow(values) or not jax.enable_x64.value else np.float64)

@@ -1,70 +1,82 @@
-"""Run a kernel on every channel of every series at its own length, for results shaped like X."""
+"""Work on every series at its own length, for results shaped like X.
 
-from collections.abc import Callable, Iterator
+Results are packed: (step, channel), with the series end to end.
+"""
+
+from collections.abc import Callable
 from dataclasses import replace
 from typing import Any
 
 import jax
 import numpy as np
 
-from jaxts.data.canonical import Series
-from jaxts.fitting.blocks import block_size, row_blocks, run_blocks
-from jaxts.fitting.padding import HostOrDevice, extend_rows, padded_size
+from jaxts.data.canonical import ArraySeries, HostOrDevice, Series, pack
+from jaxts.data.resampling import bridge_packed
+from jaxts.fitting.blocks import block_size, join, row_blocks, run_blocks
+from jaxts.fitting.padding import extend_rows, padded_size
+from jaxts.fitting.scaling import from_first_step
+
+# Values that the host works on at a time.
+HOST_BLOCK = 2**17
 
 Kernel = Callable[[Any, Any], jax.Array]
-"""From `(row, time)` values and each row's length to a `(row, time)` result."""
+"""From `(row, time)` values and each row's length to a `(row, time)` mask."""
 
 
-def map_samples(kernel: Kernel, series: Series, prepare: Callable[[Any], Any]) -> Any:
-    """The kernel's results: `(series, time, channel)`, or a list if the lengths differ.
-
-    Gaps are bridged, and steps count as evenly spaced. `prepare` narrows each block of values.
-    """
-    series = replace(series, positions=None)  # type: ignore[call-arg]
+def mark_samples(kernel: Kernel, series: Series) -> np.ndarray:
+    """The kernel's marks on each channel. Gaps are bridged, and steps count as evenly spaced."""
     lengths = series.lengths
     if lengths.min() == lengths.max():
-        return _map_rows(kernel, series, int(lengths[0]), prepare)
-    results: list[Any] = [None] * len(series)
-    for length, rows in _like_lengths(lengths):
-        group = _map_rows(kernel, series.take(rows), length, prepare)
-        for row, result in zip(rows, group, strict=True):
-            results[row] = result[: lengths[row]]
-    return results
+        return _mark_rows(kernel, series, int(lengths[0]))
+    # Series within a factor of 4 in length go together, so that few sizes are compiled.
+    groups = np.ceil(np.log2(np.maximum(lengths, 256)) / 2)
+    marks = np.empty((lengths.sum(), series.n_channels), bool)
+    for group in np.unique(groups):
+        part = series.take(np.flatnonzero(groups == group))
+        width = padded_size(int(part.lengths.max()), smallest=32)
+        steps = np.repeat(groups == group, lengths * series.n_channels)
+        marks.ravel()[steps] = _mark_rows(kernel, part, width).ravel()
+    return marks
 
 
-def _like_lengths(lengths: np.ndarray) -> Iterator[tuple[int, np.ndarray]]:
-    """Groups of rows within a factor of 4 in length, so that few sizes are compiled."""
-    sizes = 4 ** np.ceil(np.log2(np.maximum(lengths, 256)) / 2).astype(int)
-    for size in np.unique(sizes):
-        rows = np.flatnonzero(sizes == size)
-        yield padded_size(int(lengths[rows].max())), rows
+def join_marked(series: Series, marks: Series) -> np.ndarray:
+    """Straight lines between the marked samples of each channel, in the input's precision."""
+
+    def draw(rows: slice) -> np.ndarray:
+        part = series.take(rows)
+        kept = replace(marks.take(rows), lengths=part.lengths).packed() > 0
+        unmarked = ~np.logical_or.reduceat(kept, np.cumsum(part.lengths) - part.lengths)
+        for row, _ in np.argwhere(unmarked)[:1]:
+            raise ValueError(
+                f"mask marks no sample of series {rows.start + row}. Keep at least one."
+            )
+        values = bridge_packed(part.packed(), part.lengths)
+        return bridge_packed(np.where(kept, values, np.nan), part.lengths)
+
+    size = max(HOST_BLOCK * len(series) // (series.lengths.sum() * series.n_channels), 1)
+    return join(run_blocks(draw, row_blocks(len(series), size)))
 
 
-def _extended(series: Series, length: int) -> HostOrDevice:
-    """Each series at its own length, then its last value repeated."""
-    if series.lengths.min() == length:
-        return series.resampled(length)
-    groups = [np.flatnonzero(series.lengths == own) for own in np.unique(series.lengths)]
-    blocks = []
-    for rows in groups:
-        own = int(series.lengths[rows[0]])
-        values = np.asarray(series.take(rows).resampled(own))
-        blocks.append(np.pad(values, ((0, 0), (0, length - own), (0, 0)), mode="edge"))
-    return np.concatenate(blocks)[np.argsort(np.concatenate(groups))]
-
-
-def _map_rows(
-    kernel: Kernel, series: Series, length: int, prepare: Callable[[Any], Any]
-) -> np.ndarray:
+def _mark_rows(kernel: Kernel, series: Series, width: int) -> np.ndarray:
     channels = series.n_channels
-    size = block_size(len(series), length * channels, least=128 if length <= 2048 else 1)
+    size = block_size(len(series), width * channels, least=128 if width <= 2048 else 1)
 
     def run(rows: slice) -> np.ndarray:
         part = series.take(rows)
-        values = prepare(_extended(part, length)).swapaxes(1, 2).reshape(-1, length)
+        values = from_first_step(_extended(part, width)).swapaxes(1, 2).reshape(-1, width)
         values = extend_rows(values, size * channels)
         lengths = extend_rows(np.repeat(part.lengths, channels), size * channels, fill=1)
-        result = np.asarray(kernel(values, lengths)).reshape(size, channels, length)
-        return result[: len(part)].swapaxes(1, 2)
+        marks = np.asarray(kernel(values, lengths)).reshape(size, channels, width)
+        return pack(marks[: len(part)].swapaxes(1, 2), part.lengths)
 
-    return np.concatenate(list(run_blocks(run, row_blocks(len(series), size), "Reducing")))
+    return join(run_blocks(run, row_blocks(len(series), size), "Reducing"))
+
+
+def _extended(series: Series, width: int) -> HostOrDevice:
+    """Each series without gaps at its own length, then its last value repeated."""
+    if isinstance(series, ArraySeries) and series.lengths.min() == width:
+        return replace(series, positions=None).resampled(width)
+    values = bridge_packed(series.packed(), series.lengths)
+    starts = np.cumsum(series.lengths) - series.lengths
+    steps = np.minimum(np.arange(width), series.lengths[:, None] - 1)
+    return values.take(starts[:, None] + steps, axis=0)

@@ -2,7 +2,8 @@
 
 import numpy as np
 
-from jaxts.fitting.padding import HostOrDevice, working_dtype
+from jaxts.data.canonical import HostOrDevice
+from jaxts.fitting.padding import working_dtype
 
 # Float32 holds about 1e-38 to 1e38; the margin is for slopes and sums.
 MAGNITUDE_LIMIT = 1e30
@@ -27,7 +28,7 @@ def unit_range(values: HostOrDevice) -> HostOrDevice:
     """Each series and channel scaled to [0, 1], at the working precision. A constant is zero."""
     lifted = values - values.min(axis=1, keepdims=True)
     spans = lifted.max(axis=1, keepdims=True)
-    return (lifted / (spans + (spans == 0))).astype(working_dtype(values))
+    return (lifted / (spans + (spans == 0))).astype(working_dtype(values), copy=False)
 
 
 def common_length(lengths: np.ndarray) -> int:

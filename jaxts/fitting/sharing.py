@@ -17,7 +17,7 @@ Arguments = ParamSpec("Arguments")
 Result = TypeVar("Result")
 
 # Results kept for each stage. A sweep puts fits that share stages next to each other.
-KEPT = 3
+KEPT = 5
 
 
 class _Sweep:
@@ -75,9 +75,11 @@ def _is_number(value: Any) -> bool:
 
 
 def _same(first: Any, second: Any) -> bool:
-    """Plain values are compared, and arrays and other objects must be the very same."""
+    """Plain values and row numbers are compared. Other objects must be the very same."""
     if isinstance(first, tuple) and isinstance(second, tuple):
         return len(first) == len(second) and all(map(_same, first, second))
+    if all(isinstance(each, np.ndarray) and each.dtype.kind == "i" for each in (first, second)):
+        return np.array_equal(first, second)
     plain = int | float | str | np.number | np.dtype
     return first is second or (
         isinstance(first, plain) and isinstance(second, plain) and first == second

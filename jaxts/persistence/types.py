@@ -17,7 +17,7 @@ ESTIMATORS = {
 }
 
 RECORDS = {
-    "Scaler": "jaxts.fitting.profile.landmarks:Scaler",
+    "Scaler": "jaxts.fitting.profile.scaler:Scaler",
     "Bins": "jaxts.core.profile:Bins",
     "Compression": "jaxts.core.compression:Compression",
     "Encoder": "jaxts.fitting.profile.encoder:Encoder",
@@ -25,7 +25,8 @@ RECORDS = {
     "ProfileModel": "jaxts.fitting.profile.clusters:ProfileModel",
     "AlignedModel": "jaxts.fitting.aligned.sequential:AlignedModel",
     "Projection": "jaxts.fitting.npec.embedding:Projection",
-    "ProfileProjection": "jaxts.fitting.npec.voting:ProfileProjection",
+    "ProfileProjection": "jaxts.fitting.npec.voters:ProfileProjection",
+    "Voters": "jaxts.fitting.npec.voters:Voters",
     "Ensemble": "jaxts.fitting.npec.ensemble:Ensemble",
     "Frame": "jaxts.fitting.kmeans.frame:Frame",
     "Stream": "jaxts.fitting.dkca.tracking:Stream",

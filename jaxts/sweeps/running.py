@@ -196,5 +196,7 @@ def _quick_ones_together(
 
 def _table(settings: list[Setting], scores: list[dict[str, float]]) -> Sweep:
     # As objects, None and whole numbers survive in one column.
-    parameters = pd.DataFrame(settings, dtype=object).infer_objects()
+    parameters = pd.DataFrame(settings, dtype=object).apply(
+        lambda column: column if any(value is None for value in column) else column.infer_objects()
+    )
     return Sweep(pd.concat([parameters, pd.DataFrame(scores)], axis=1))

@@ -10,10 +10,9 @@ from jaxts.data.points import as_points
 from jaxts.data.series import as_series
 from jaxts.estimators.centroids import CentroidClusterer
 from jaxts.estimators.profile import ShapeProfile
-from jaxts.fitting.aligned.sequential import scaled_members
+from jaxts.fitting.aligned.sequential import MAX_ERROR, similarities_among
 from jaxts.fitting.scaling import common_length
 from jaxts.fitting.scores import silhouettes
-from jaxts.shapes import shape_similarity
 
 SAMPLE = 1024
 
@@ -55,8 +54,8 @@ def judge_for(estimator: Any, X: Any, classes: np.ndarray | None) -> Judge:
         return Judge(sample, _euclidean(rows[sample]), classes)
     series = rows.take(sample)
     if settings.get("similarity") == "aligned":
-        given = {"max_error": settings["max_error"]} if settings["max_error"] is not None else {}
-        distances = shape_similarity(scaled_members(series), channel_axis=-1, **given)
+        max_error = settings["max_error"]
+        distances = similarities_among(series, MAX_ERROR if max_error is None else max_error)
     elif "profile" in (settings.get("similarity"), settings.get("representation")):
         distances = _euclidean(ShapeProfile(scaling=settings["scaling"]).fit_transform(series))
     else:

@@ -43,6 +43,6 @@ KERNELS = {
         (_engine(), jnp.arange(K, dtype=jnp.int32), _points()[2], jnp.ones(K, jnp.float32)),
     ),
     "rearrange": lambda: (edits.rearrange, (_engine(), jnp.arange(N, dtype=jnp.int32)[::-1])),
-    "best_splits": lambda: (splits.best_splits, (_engine(),)),
-    "separations": lambda: (splits.separations, (_engine(),)),
+    "best_splits": lambda: (splits.best_splits, (_engine(), _points()[2][0] ** 2)),
+    "separations": lambda: (splits.separations, (_engine(), _points()[2][0] ** 2)),
 }

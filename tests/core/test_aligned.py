@@ -7,6 +7,8 @@ from hypothesis.extra.numpy import arrays
 from jaxts.core.aligned import outline_distance, outlines, shape_similarity
 from tests.oracles import sdcts as oracle
 
+pytestmark = pytest.mark.optimised
+
 
 @pytest.mark.parametrize(
     ("kernel", "measure"),

@@ -10,6 +10,8 @@ from jaxts.core.neighbors import nearest_neighbors
 from jaxts.fitting.profile.discovery import assign_sequentially
 from tests.oracles import profile as oracle
 
+pytestmark = pytest.mark.optimised
+
 SIZE, N_NEIGHBORS = 128, 6
 seeds = st.integers(0, 2**32 - 1)
 

@@ -10,6 +10,8 @@ from jaxts.core.npe import preserving_axes
 from jaxts.core.pca import components_needed, principal_axes
 from tests.oracles import npec as oracle
 
+pytestmark = pytest.mark.optimised
+
 
 def assert_same_axes(actual, expected, atol):
     signs = np.sign(np.sum(actual * expected, axis=0))

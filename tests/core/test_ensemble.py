@@ -7,6 +7,8 @@ from hypothesis.extra.numpy import arrays
 from jaxts.core.ensemble import vote, weigh_members
 from tests.oracles import npec as oracle
 
+pytestmark = pytest.mark.optimised
+
 
 @pytest.mark.parametrize("n_members", [5, 6])
 def test_weights_match_oracle(rng, x64, layout, n_members):

@@ -15,6 +15,8 @@ from jaxts.core.selection import fold_selected
 from jaxts.core.splits import best_splits, separations
 from tests.oracles import kmeans as oracle
 
+pytestmark = pytest.mark.optimised
+
 N, K = 400, 11
 
 seeds = st.integers(0, 2**32 - 1)
@@ -113,10 +115,11 @@ def test_separation_is_the_distance_in_standard_deviations(rng, x64):
     with use_layout(CPU):
         state = bounded.advance(bounded.begin(weights, centres), points, weights, 300)
     engine = Engine(points, weights, state)
-    splits = best_splits(engine)
+    splits = best_splits(engine, np.zeros(2))
     assert splits.separation[0] < 3.3
     assert splits.separation[1] == pytest.approx(10, rel=0.15)
-    assert separations(engine)[0, 2] == pytest.approx(7, rel=0.15)
+    assert separations(engine, np.zeros(2))[0, 2] == pytest.approx(7, rel=0.15)
+    assert separations(engine, np.array([3.0, 99]))[0, 2] == pytest.approx(3.5, rel=0.15)
     halves = points[120:280].reshape(2, 80, 2)
     np.testing.assert_allclose(
         sorted(splits.halves[1].tolist(), key=lambda half: -half[1]), halves.mean(axis=1)

@@ -36,7 +36,9 @@ def test_float32_results_stay_float32_when_float64_is_enabled(name):
     function, arguments = KERNELS[name]()
     with jax.enable_x64():
         results = jax.tree.leaves(jax.eval_shape(function, *arguments))
-    takes_floats = any(np.result_type(leaf) == np.float32 for leaf in jax.tree.leaves(arguments))
+    takes_floats = any(
+        jax.numpy.result_type(leaf) == np.float32 for leaf in jax.tree.leaves(arguments)
+    )
     assert not (takes_floats and any(result.dtype == np.float64 for result in results))
 
 
@@ -45,6 +47,7 @@ def test_faults_are_caught(x64):
     assert faults(lowered(lambda x: x * np.ones(3), (floats(3),), "tpu"))
 
 
+@pytest.mark.one_jax
 @pytest.mark.parametrize("name", KERNELS)
 def test_kernel_works_under_jit_and_vmap(name):
     function, arguments = KERNELS[name]()

@@ -9,6 +9,8 @@ from jaxts.core.compression import compress, fit_compression
 from jaxts.core.noise import noise_edge, roughness
 from tests.oracles import profile as oracle
 
+pytestmark = pytest.mark.optimised
+
 seeds = st.integers(0, 2**32 - 1)
 joint_histograms = jax.jit(histograms.joint_histograms)
 

@@ -9,6 +9,8 @@ from jaxts.core.reduction import LONG_SERIES, feature_points, points_within_budg
 from jaxts.core.segments import segments
 from tests.oracles import sdcts as oracle
 
+pytestmark = pytest.mark.optimised
+
 # Small whole numbers bring flat runs and exactly straight stretches.
 stepped = arrays(np.float64, (4, 24), elements=st.integers(-2, 2))
 

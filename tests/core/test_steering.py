@@ -7,6 +7,8 @@ from hypothesis import strategies as st
 from jaxts.core import steering
 from tests.oracles import profile as oracle
 
+pytestmark = pytest.mark.optimised
+
 CLASSES = np.array([0, 1, 2, 0, 1, 0, 1, 1, -1, -1])
 seeds = st.integers(0, 2**32 - 1)
 loss = jax.jit(steering.neighborhood_loss)

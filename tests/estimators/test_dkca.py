@@ -59,6 +59,8 @@ def wander(model, X, rng, n_slices, far=0.0):
         yield snapshot, before
 
 
+@pytest.mark.one_jax
+@pytest.mark.optimised
 def test_two_thousand_slices_stay_exact(X, rng):
     X = 2e6 + X
     model = DKCA(K, history=1).fit(X)

@@ -9,6 +9,8 @@ from sklearn.metrics import adjusted_rand_score
 from jaxts import DKCA
 from jaxts.cli import main
 
+pytestmark = pytest.mark.one_jax
+
 PLACES = 14 * np.array([[0, 0], [1, 0], [0, 1], [1, 1], [-0.7, -0.7], [2.2, 0.5], [0.5, 2]])
 PLANTED = [(3, "split"), (6, "vanished"), (9, "appeared"), (12, "merged")]
 
@@ -101,6 +103,12 @@ def test_events_are_found_without_ids(rng):
 def test_auto_finds_the_number_of_blobs(rng, count):
     points = PLACES[np.arange(560) % count] + rng.normal(size=(560, 2))
     assert automatic().fit(points).n_clusters_ == count
+
+
+def test_the_steps_of_a_count_are_not_gaps_between_groups(rng):
+    blob = np.arange(560) % 2
+    points = np.column_stack([rng.poisson(1.5 + 12 * blob), 9 * blob + rng.normal(0, 0.2, 560)])
+    assert automatic().fit(points / 3).n_clusters_ == 2
 
 
 def test_the_command_tracks_a_long_table(rng, tmp_path, capsys):

@@ -58,7 +58,9 @@ def test_the_sharded_kernels_lower(platform):
         engine = edits.Engine(rows, weights, bounded.begin(weights, centres))
         engine = edits.edit(engine, jnp.arange(8), centres, jnp.ones(8, rows.dtype))
         engine = engine._replace(state=bounded.advance(engine.state, *engine[:2], 9))
-        return splits.best_splits(engine), splits.separations(engine)
+        return splits.best_splits(engine, 0 * centres[0]), splits.separations(
+            engine, 0 * centres[0]
+        )
 
     mesh = AbstractMesh((4,), (ROWS,))
     shapes = [

@@ -16,7 +16,7 @@ def X():
 
 def test_vote_matches_oracle(X, x64):
     model = NPEC.as_published(4, n_components=6, n_members=9).fit(X)
-    projection, ensemble = model._projection, model._ensemble
+    projection, ensemble, _ = model._model
     cosines = np.sum(projection.axes.T * oracle.components(X, 6), axis=1)
     np.testing.assert_allclose(np.abs(cosines), 1)
     points = (X - X.mean(axis=0)) / projection.scale @ projection.axes
@@ -38,7 +38,7 @@ def test_predict_repeats_fit(X, embedding):
 
 def test_pca_embedding_matches_scikit_learn(X):
     model = NPEC.as_published(4, n_components=6, n_members=9, embedding="pca").fit(X)
-    cosines = np.sum(model._projection.axes.T * PCA(6).fit(X).components_, axis=1)
+    cosines = np.sum(model._model.projection.axes.T * PCA(6).fit(X).components_, axis=1)
     np.testing.assert_allclose(np.abs(cosines), 1, atol=1e-4)
 
 

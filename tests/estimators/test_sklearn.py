@@ -12,6 +12,8 @@ from sklearn.utils.estimator_checks import parametrize_with_checks
 from jaxts import NPE, NPEC, SDCTS, KMeans
 from jaxts.datasets import control_charts
 
+pytestmark = pytest.mark.one_jax
+
 CLUSTERERS = [SDCTS.as_published(), NPEC.as_published(3, n_members=4)]
 TRANSFORMERS = [NPE()]
 

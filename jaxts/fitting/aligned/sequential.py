@@ -8,10 +8,23 @@ import numpy as np
 from jaxts.core.aligned import outline_distance, shape_similarity
 from jaxts.data.canonical import Series
 from jaxts.fitting.aligned.growth import GrowingClusters
-from jaxts.fitting.aligned.tiles import HOST_ROWS, Batch, compare_rows, reduce_batches
+from jaxts.fitting.aligned.tiles import (
+    HOST_ROWS,
+    Batch,
+    compare_rows,
+    reduce_batches,
+    similarity_matrix,
+)
+from jaxts.fitting.blocks import join, run_blocks
+from jaxts.fitting.padding import working_dtype
 from jaxts.fitting.progress import progress
+from jaxts.fitting.resident import resident
 from jaxts.fitting.scaling import common_length, unit_range
 from jaxts.fitting.sharing import planned, shared
+
+# The paper's settings.
+MAX_ERROR = 0.075
+THRESHOLD = 0.225
 
 
 class AlignedModel(NamedTuple):
@@ -36,6 +49,11 @@ def reduce_members(members: np.ndarray, max_error: float) -> list[Batch]:
     return reduce_batches(members.__getitem__, len(members), max_error, HOST_ROWS)
 
 
+def similarities_among(series: Series, max_error: float, length: int | None = None) -> np.ndarray:
+    """Eq. 12 between all the series, as SDCTS computes it."""
+    return similarity_matrix(reduce_members(scaled_members(series, length), max_error))
+
+
 def fit_aligned(series: Series, max_error: float, threshold: float) -> AlignedModel:
     """Cluster the series in their given order. Memory holds one block of rows at a time."""
     thresholds = planned("threshold", threshold)
@@ -51,8 +69,8 @@ def _grow(
     members = scaled_members(series)
     clusters = GrowingClusters(len(series), np.array(thresholds), members.dtype)
     with progress("Assigning", len(series)) as bar:
-        for similarities, distances in _earlier_comparisons(reduce_members(members, max_error)):
-            clusters.add(similarities, distances)
+        for rows in _earlier_comparisons(reduce_members(members, max_error)):
+            clusters.add(*rows)
             bar.update()
     return members, clusters
 
@@ -67,19 +85,43 @@ def _earlier_comparisons(batches: list[Batch]) -> Iterator[tuple[np.ndarray, np.
 
 def predict_aligned(model: AlignedModel, series: Series) -> np.ndarray:
     """Each series' most alike cluster or, where none is alike enough, its nearest centre."""
-    by_cluster = np.argsort(model.labels, kind="stable")
-    sizes = np.bincount(model.labels)
-    members = reduce_members(model.members[by_cluster], model.max_error)
-    centres = reduce_members(model.members[model.medoids], model.max_error)
-    new = scaled_members(series, model.members.shape[1]).astype(members[0].outlines.kept.dtype)
-    labels = np.empty(len(series), np.intp)
-    with progress("Predicting", len(series)) as bar:
-        for batch in reduce_members(new, model.max_error):
-            similarities = compare_rows(shape_similarity, batch, members)
-            sums = np.add.reduceat(similarities, sizes.cumsum() - sizes, axis=1, dtype=float)
-            cluster = sums.argmin(axis=1)
-            alike = sums.min(axis=1) <= sizes[cluster] * model.threshold
-            nearest = compare_rows(outline_distance, batch, centres).argmin(axis=1)
-            labels[batch.rows] = np.where(alike, cluster, nearest)
-            bar.update(len(cluster))
-    return labels
+    members, centres, sizes = _reduced(model)
+
+    def decide(batch: Batch) -> np.ndarray:
+        rows = compare_rows(shape_similarity, batch, members)
+        sums = np.add.reduceat(rows, sizes.cumsum() - sizes, axis=1, dtype=float)
+        labels = sums.argmin(axis=1)
+        alike = sums.min(axis=1) <= sizes[labels] * model.threshold
+        if alike.all():
+            return labels
+        return np.where(
+            alike, labels, compare_rows(outline_distance, batch, centres).argmin(axis=1)
+        )
+
+    return join(run_blocks(decide, _reduce_new(model, series), "Predicting"))
+
+
+def similarity_to_medoids(model: AlignedModel, series: Series, labels: np.ndarray) -> np.ndarray:
+    """Eq. 12 between each series and the medoid of its cluster."""
+    _, centres, _ = _reduced(model)
+
+    def own(batch: Batch) -> np.ndarray:
+        rows = compare_rows(shape_similarity, batch, centres)
+        return rows[np.arange(len(rows)), labels[batch.rows]]
+
+    return join(run_blocks(own, _reduce_new(model, series)))
+
+
+@resident
+def _reduced(model: AlignedModel) -> tuple[list[Batch], list[Batch], np.ndarray]:
+    """The members cluster by cluster, the medoids, and the clusters' sizes."""
+    members, medoids = (
+        reduce_members(model.members[rows], model.max_error)
+        for rows in (np.argsort(model.labels, kind="stable"), model.medoids)
+    )
+    return members, medoids, np.bincount(model.labels)
+
+
+def _reduce_new(model: AlignedModel, series: Series) -> list[Batch]:
+    values = scaled_members(series, model.members.shape[1])
+    return reduce_members(values.astype(working_dtype(model.members), copy=False), model.max_error)

@@ -8,8 +8,9 @@ import numpy as np
 
 from jaxts.core.aligned import Outlines, outlines, shape_similarity
 from jaxts.core.layout import current_layout
-from jaxts.fitting.blocks import row_blocks, run_blocks
-from jaxts.fitting.padding import HostOrDevice, extend_rows, padded_size
+from jaxts.data.canonical import HostOrDevice
+from jaxts.fitting.blocks import even_size, row_blocks, run_blocks
+from jaxts.fitting.padding import extend_rows
 
 Measure = Callable[[Outlines, Outlines | None], jax.Array]
 
@@ -29,7 +30,7 @@ def reduce_batches(
 ) -> list[Batch]:
     """Reduce the `(series, time, channel)` values that `load` gives, at `most` so many at once."""
     most = most or current_layout().tile_series
-    size = min(padded_size(n_series, smallest=16), most)
+    size = even_size(n_series, most, smallest=16 if n_series < most else most // 4)
 
     def reduce(rows: slice) -> Batch:
         return Batch(
@@ -52,7 +53,8 @@ def compare_rows(measure: Measure, batch: Batch, others: list[Batch]) -> np.ndar
     def write(other: Batch) -> None:
         rows[:, other.rows] = compare(measure, batch, other)
 
-    _exhaust(run_blocks(write, others))
+    # One row's tiles are done sooner than a thread wakes.
+    _exhaust(map(write, others) if len(rows) == 1 else run_blocks(write, others))
     return rows
 
 

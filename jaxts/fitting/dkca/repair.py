@@ -1,4 +1,4 @@
-"""Get inherited centres out of a poor optimum, and let their number follow the data.
+"""Get inherited centres out of a poor optimum.
 
 Every decision here rests on a few passes over the points, so they are taken only once the
 clusters have changed noticeably since the last look.
@@ -17,8 +17,8 @@ from jaxts.core.edits import Engine
 from jaxts.core.mesh import use_mesh
 from jaxts.core.seeding import sample_points
 from jaxts.core.shards import use_shards
-from jaxts.core.splits import Splits, best_splits, separations
-from jaxts.fitting.kmeans.runs import converge, kmeans_restarts, pad_centres
+from jaxts.core.splits import Splits, best_splits
+from jaxts.fitting.kmeans.runs import best_kmeans, converge, kmeans_restarts, pad_centres
 
 # Look again once this share of all the inertia has changed, or this share of one cluster's.
 TOTAL_CHANGE = 0.03
@@ -35,15 +35,11 @@ AMPLE_SAVING = 0.012
 # saves this share of it (a round one's saves a third), a fresh k-means on a sample is tried too.
 FEW_CLUSTERS = 16
 LUMPY = 0.45
-SAMPLE = 2048
-# Separations (see `core.splits`). The gap between them keeps a pair from flickering.
-JOIN_BELOW = 3.6
-CUT_ABOVE = 4.3
-# Once the inertia per point is this many times what it was, cut clusters into pieces to be joined.
-LOOSER = 1.25
-SHATTER_ROUNDS = 2
-# Points in a piece, on average, below which its shape says nothing.
-LEAST_PIECE = 10
+SAMPLE = 1024
+# A sample can rank two clusterings the wrong way round by this share of their inertia.
+SAMPLING_ERROR = 0.02
+# Restarts are compared at this tolerance. The best is then run to its end.
+ROUGH_TOL = 1e-4
 
 
 class Checkpoint(NamedTuple):
@@ -90,41 +86,6 @@ def swap_centres(engine: Engine, max_iter: int) -> Engine:
     return engine
 
 
-def has_loosened(then: Checkpoint, now: Checkpoint) -> bool:
-    """Whether the clusters are so much wider that some may now hold several groups."""
-    return bool(
-        now.scatter.sum() / now.sizes.sum() > LOOSER * then.scatter.sum() / then.sizes.sum()
-    )
-
-
-def fit_number(engine: Engine, max_clusters: int, max_iter: int, shatter: bool) -> Engine:
-    """Cut the clusters that fall apart, and join those that run into each other.
-
-    Several groups in one cluster can look like an even cloud, so `shatter` first cuts every
-    cluster into pieces. `engine` itself is returned if nothing was done.
-    """
-
-    def run_from(centres: np.ndarray) -> Engine:
-        state = bounded.begin(engine.weights, pad_centres(centres, max_clusters))
-        return engine._replace(state=converge(state, engine.points, engine.weights, max_iter))
-
-    for _ in range(SHATTER_ROUNDS if shatter else 0):
-        engine = run_from(_with_cuts(engine, clusters_of(engine), max_clusters, blindly=True))
-    seen = set()
-    for _ in range(2 * max_clusters):
-        clusters = clusters_of(engine)
-        # A cut and a join could undo each other for ever. Then the join has the last word.
-        sizes = tuple(np.sort(clusters.sizes))
-        centres = clusters.centres if sizes in seen else _with_cuts(engine, clusters, max_clusters)
-        seen.add(sizes)
-        if len(centres) == len(sizes):
-            centres = _with_joins(engine, clusters)
-        if len(centres) == len(sizes):
-            break
-        engine = run_from(centres)
-    return engine
-
-
 def clusters_of(engine: Engine) -> Checkpoint:
     """The clusters in use, which come first, in the device's coordinates."""
     centres, moments = np.asarray(engine.state.centres), engine.state.moments
@@ -134,20 +95,30 @@ def clusters_of(engine: Engine) -> Checkpoint:
     )
 
 
-def _join_costs(clusters: Checkpoint) -> np.ndarray:
+def sample_of(engine: Engine) -> np.ndarray:
+    """`SAMPLE` of the points, drawn evenly and with repeats."""
+    draws = (np.arange(SAMPLE) + np.random.default_rng(0).random(SAMPLE)) / SAMPLE
+    return np.asarray(
+        sample_points(engine.points, engine.weights, draws.astype(engine.points.dtype))
+    )
+
+
+def join_costs(clusters: Checkpoint) -> np.ndarray:
     """The inertia that joining `a < b` adds (Ward's criterion), and infinity for other pairs."""
     a, b = clusters.sizes[:, None], clusters.sizes[None, :]
     gaps = cdist(clusters.centres, clusters.centres, "sqeuclidean")
     return np.where(np.tri(len(a), dtype=bool), np.inf, gaps * a * b / np.maximum(a + b, 1))
 
 
-def _joined(clusters: Checkpoint, a: int, b: int) -> np.ndarray:
+def joined_centre(clusters: Checkpoint, a: int, b: int) -> np.ndarray:
+    """The mean of the points of two clusters."""
     return np.average(clusters.centres[[a, b]], axis=0, weights=clusters.sizes[[a, b]] + 1e-9)
 
 
 def _alternatives(engine: Engine, clusters: Checkpoint) -> Iterator[np.ndarray]:
     """Other centres that are worth a trial."""
-    splits, k = jax.device_get(best_splits(engine)), len(clusters.centres)
+    no_blur, k = np.zeros_like(clusters.centres[0]), len(clusters.centres)
+    splits = jax.device_get(best_splits(engine, no_blur))
     yield from _swaps(splits, clusters)
     scatter = clusters.scatter
     lumpy = splits.gain[:k] > np.maximum(LUMPY * scatter, AMPLE_SAVING * scatter.sum())
@@ -157,16 +128,18 @@ def _alternatives(engine: Engine, clusters: Checkpoint) -> Iterator[np.ndarray]:
 
 def _fresh_centres(engine: Engine, present: np.ndarray) -> Iterator[np.ndarray]:
     """The best few results of k-means on a sample, each centre in the place of one near it."""
-    draws = (np.arange(SAMPLE) + np.random.default_rng(0).random(SAMPLE)) / SAMPLE
-    sample = np.asarray(sample_points(engine.points, engine.weights, draws.astype(present.dtype)))
-    with use_shards(None), use_mesh(None):
+    points, weights, slack = engine.points, engine.weights, -AMPLE_SAVING / 2
+    if len(points) > SAMPLE or use_shards.value:
+        sample = sample_of(engine)
         points, weights = jax.device_put((sample, np.ones(SAMPLE, sample.dtype)))
-        runs = kmeans_restarts(points, weights, len(present), n_init=10, seed=0)
-    # A sample can rank two good clusterings the wrong way round.
-    _, distinct = np.unique(
-        np.round(runs.inertia / (runs.inertia.max() or 1), 4), return_index=True
-    )
-    for centres in np.asarray(runs.centres)[distinct[: TRIALS + 1]]:
+        slack = SAMPLING_ERROR
+    with use_shards(None), use_mesh(None):
+        runs = kmeans_restarts(points, weights, len(present), n_init=10, seed=0, tol=ROUGH_TOL)
+        own = best_kmeans(
+            points, weights, len(present), n_init=1, seed=0, init=present, tol=ROUGH_TOL
+        )
+    ratios, distinct = np.unique(np.round(runs.inertia / (own.inertia or 1), 3), return_index=True)
+    for centres in np.asarray(runs.centres)[distinct[(ratios < 1 + slack)][: TRIALS + 1]]:
         yield centres[linear_sum_assignment(cdist(present, centres, "sqeuclidean"))[1]]
 
 
@@ -178,41 +151,11 @@ def _swaps(splits: Splits, clusters: Checkpoint) -> list[np.ndarray]:
         sizes = np.append(clusters.sizes, splits.sizes[cut, 1])
         centres[cut], sizes[cut] = splits.halves[cut, 0], splits.sizes[cut, 0]
         pieces = clusters._replace(centres=centres, sizes=sizes)
-        costs = _join_costs(pieces)
+        costs = join_costs(pieces)
         costs[cut, k] = np.inf
         a, b = map(int, np.unravel_index(costs.argmin(), costs.shape))
         if splits.gain[cut] > PROMISING * costs[a, b]:
-            centres[a] = _joined(pieces, a, b)
+            centres[a] = joined_centre(pieces, a, b)
             centres[b] = centres[k]
             swaps.append((costs[a, b] / splits.gain[cut], centres[:k]))
     return [centres for _, centres in sorted(swaps, key=lambda swap: swap[0])[:TRIALS]]
-
-
-def _with_joins(engine: Engine, clusters: Checkpoint) -> np.ndarray:
-    """The centres once pairs that are not separate are joined: the cheapest, a few at a time."""
-    k = len(clusters.centres)
-    close = np.asarray(separations(engine))[:k, :k] < JOIN_BELOW
-    costs = np.where(close, _join_costs(clusters), np.inf)
-    centres = clusters.centres.copy()
-    freed: list[int] = []
-    limit = 3 * costs.min()
-    while len(freed) < max(k // 4, 1) and np.isfinite(costs.min()) and costs.min() <= limit:
-        a, b = map(int, np.unravel_index(costs.argmin(), costs.shape))
-        centres[a] = _joined(clusters, a, b)
-        costs[[a, b]] = costs[:, [a, b]] = np.inf
-        freed.append(b)
-    return np.delete(centres, freed, axis=0)
-
-
-def _with_cuts(
-    engine: Engine, clusters: Checkpoint, max_clusters: int, blindly: bool = False
-) -> np.ndarray:
-    """The centres once the clusters with separate halves, or else all large ones, are cut."""
-    k = len(clusters.centres)
-    halves, _, gain, separation = (np.asarray(part)[:k] for part in best_splits(engine))
-    large = (clusters.sizes >= 2 * LEAST_PIECE) & (gain > 0)
-    cuts = np.flatnonzero(large if blindly else separation > CUT_ABOVE)
-    cuts = cuts[np.argsort(-gain[cuts])][: max_clusters - k]
-    centres = clusters.centres.copy()
-    centres[cuts] = halves[cuts, 0]
-    return np.concatenate([centres, halves[cuts, 1]])

@@ -13,18 +13,13 @@ from jaxts.core import bounded
 from jaxts.core.edits import Engine
 from jaxts.core.shards import use_shards
 from jaxts.fitting.dkca import engine as device
+from jaxts.fitting.dkca.counting import fit_number, has_loosened
 from jaxts.fitting.dkca.engine import Outcome
 from jaxts.fitting.dkca.flows import Moves, estimated_sources, record
 from jaxts.fitting.dkca.history import Step
 from jaxts.fitting.dkca.lineage import NOBODY
 from jaxts.fitting.dkca.matching import Match, distinct_ids, match_by_id, match_by_value
-from jaxts.fitting.dkca.repair import (
-    Checkpoint,
-    fit_number,
-    has_loosened,
-    needs_a_look,
-    swap_centres,
-)
+from jaxts.fitting.dkca.repair import ROUGH_TOL, Checkpoint, needs_a_look, swap_centres
 from jaxts.fitting.dkca.roster import Roster
 from jaxts.fitting.kmeans.frame import Frame
 from jaxts.fitting.kmeans.points import centres_in
@@ -43,8 +38,6 @@ MOST_EDITS = 0.25
 LEAST_KNOWN = 0.1
 # The frame is moved once the data lies this many spreads from its origin.
 MOST_DRIFT = 4
-# Restarts on the first slice are compared at this tolerance. The best is then run to its end.
-ROUGH_TOL = 1e-4
 # The fewest points for each cluster that "auto" starts from.
 FIRST_PIECE = 4
 

@@ -9,8 +9,9 @@ import numpy as np
 from jax import lax
 
 from jaxts.core.products import einsum
+from jaxts.data.canonical import HostOrDevice
 from jaxts.fitting.blocks import row_blocks
-from jaxts.fitting.padding import HostOrDevice, pad_rows, padded_size
+from jaxts.fitting.padding import pad_rows, padded_size
 
 # Squares of coordinates up to this size can be summed in float32.
 LARGEST = 1e12
@@ -38,7 +39,7 @@ class Frame(NamedTuple):
         coordinates = np.zeros((size or len(rows), rows.shape[1]), dtype)
         length = max(min(HOST_BLOCK // rows.shape[1], len(rows)), 1)
         # NumPy is ten times slower at broadcasting a short row.
-        origins = np.tile(self.origin, (length, 1))
+        origins = self.origin[None].repeat(length, axis=0)
         with np.errstate(over="ignore", invalid="ignore"):
             for block in row_blocks(len(rows), length):
                 centred = rows[block] - origins[: block.stop - block.start]
@@ -97,13 +98,16 @@ class Frame(NamedTuple):
             "than the data's spread. If it marks a missing value, drop or fill that row."
         )
 
+    def shift(self, dtype: np.dtype) -> np.ndarray:
+        """What `shifted` needs: the origin as the sum of two rows, and a row of `1 / scale`."""
+        high = self.origin.astype(dtype)
+        return np.array([high, self.origin - high, np.full(len(high), 1 / self.scale)], dtype)
+
     def _inward_on_device(
         self, head: HostOrDevice, tail: HostOrDevice, n_rows: int, size: int, dtype: np.dtype
     ) -> jax.Array:
-        high = self.origin.astype(dtype)
-        low, factor = (self.origin - high).astype(dtype), dtype.type(1 / self.scale)
         start = n_rows - len(tail) if len(head) < size else 0
-        return _inward(head, tail, start, n_rows, high, low, factor, size)
+        return _inward(head, tail, start, n_rows, self.shift(dtype), size)
 
 
 def frame_of(rows: HostOrDevice) -> Frame:
@@ -119,23 +123,21 @@ def frame_of(rows: HostOrDevice) -> Frame:
     return Frame(origin, 1.0)
 
 
+def shifted(rows: jax.Array, shift: jax.Array) -> jax.Array:
+    """The coordinates of `rows` that are no wider than the frame's `shift`."""
+    high, low, factor = shift[:, None]
+    return (rows.astype(shift.dtype) - high - low) * factor
+
+
 @partial(jax.jit, static_argnames="size")
 def _inward(
-    head: jax.Array,
-    tail: jax.Array,
-    start: int,
-    n_rows: int,
-    high: jax.Array,
-    low: jax.Array,
-    factor: jax.Array,
-    size: int,
+    head: jax.Array, tail: jax.Array, start: int, n_rows: int, shift: jax.Array, size: int
 ) -> jax.Array:
-    def convert(part: jax.Array) -> jax.Array:
-        return (part.astype(high.dtype) - high[None, :] - low[None, :]) * factor
-
     real = jnp.arange(len(head)) < n_rows
-    points = jnp.pad(jnp.where(real[:, None], convert(head), 0), ((0, size - len(head)), (0, 0)))
-    return lax.dynamic_update_slice_in_dim(points, convert(tail), start, 0)
+    points = jnp.pad(
+        jnp.where(real[:, None], shifted(head, shift), 0), ((0, size - len(head)), (0, 0))
+    )
+    return lax.dynamic_update_slice_in_dim(points, shifted(tail, shift), start, 0)
 
 
 @jax.jit

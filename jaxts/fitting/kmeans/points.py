@@ -1,21 +1,23 @@
 """k-means on points in the user's units: into the frame, onto the devices, and back."""
 
 from collections.abc import Callable
+from functools import partial
 from typing import Any, NamedTuple
 
 import jax
 import numpy as np
 
-from jaxts.core.assignment import distances_to, nearest_centre
+from jaxts.core.assignment import distances_to, nearest_centre, squared_norms
 from jaxts.core.lloyd import Clustering
 from jaxts.core.means import errors_of
 from jaxts.core.shards import use_shards
-from jaxts.fitting.blocks import join
-from jaxts.fitting.kmeans.frame import LARGEST, Frame
+from jaxts.data.canonical import HostOrDevice
+from jaxts.fitting.blocks import block_size, map_rows
+from jaxts.fitting.kmeans.frame import LARGEST, Frame, shifted
 from jaxts.fitting.kmeans.runs import Init, best_kmeans, mean_variance, pad_centres
 from jaxts.fitting.kmeans.shards import common_frame, of_every_host, on_several_hosts, place_shares
-from jaxts.fitting.kmeans.streaming import blocks_of, rows_that_fit, streamed_lloyd
-from jaxts.fitting.padding import HostOrDevice, pad_rows, padded_size, working_dtype
+from jaxts.fitting.kmeans.streaming import rows_that_fit, streamed_lloyd
+from jaxts.fitting.padding import pad_rows, padded_size, working_dtype
 from jaxts.fitting.sharing import shared
 
 # The most points of a streamed input that choose its starting centres.
@@ -124,23 +126,35 @@ def _streamed(frame: Frame, rows: np.ndarray, weights: np.ndarray, search: Searc
 
 
 def _for_each_row(kernel: Callable, frame: Frame, rows: HostOrDevice, centres: np.ndarray) -> Any:
+    """`kernel(points, centres)` in the frame. The host converts only rows that are too wide."""
     dtype = working_dtype(rows)
     padded = pad_centres(centres_in(frame, centres, dtype))
+    size = block_size(len(rows), rows.shape[1] + 4)
+    if rows.dtype == dtype or isinstance(rows, jax.Array):
+        load, shift = rows.__getitem__, frame.shift(dtype)
+    else:
+        load, shift = lambda block: frame.inward(rows[block], dtype), None
 
-    def run(block: slice) -> Any:
-        part = rows if block.stop - block.start == len(rows) else rows[block]
-        result = kernel(frame.place(part, dtype, range(len(rows))[block]), padded)
-        return jax.tree.map(lambda leaf: np.asarray(leaf)[: len(part)], result)
+    work = partial(_in_frame, kernel, shift=shift, centres=padded)
+    results, in_range = map_rows(work, load, len(rows), size)
+    if not in_range.all():
+        suspects = np.flatnonzero(~in_range)[:SAMPLE]
+        frame.check(np.asarray(rows[suspects]), "X", suspects)
+    return results
 
-    return join(map(run, blocks_of(rows)))
+
+@partial(jax.jit, static_argnames="kernel")
+def _in_frame(
+    kernel: Callable, rows: jax.Array, shift: jax.Array | None, centres: jax.Array
+) -> tuple[Any, jax.Array]:
+    points = rows if shift is None else shifted(rows, shift)
+    return kernel(points, centres), squared_norms(points) <= LARGEST**2
 
 
-@jax.jit
 def _distances(points: jax.Array, centres: jax.Array) -> jax.Array:
     return jax.numpy.sqrt(distances_to(points, centres))
 
 
-@jax.jit
 def _labels_and_errors(points: jax.Array, centres: jax.Array) -> tuple[jax.Array, jax.Array]:
     labels = nearest_centre(points, centres)
     return labels, errors_of(points, labels, centres)

@@ -30,6 +30,8 @@ Init = Literal["k-means++", "random"] | np.ndarray
 
 # Candidates for each centre of k-means++. scikit-learn tries 2 + ln k, and more add nothing.
 TRIALS = 8
+# Runs that a CPU does in one call, where a call would cost about as much as a run.
+QUICK_RUNS = 5
 # The host takes back control this often, for progress and Ctrl-C.
 SECONDS_PER_CALL = 0.4
 
@@ -85,8 +87,9 @@ def capacity(n_clusters: int) -> int:
 
 def pad_centres(centres: np.ndarray, room: int = 0) -> np.ndarray:
     """`centres`, and unused ones up to the capacity for them or for `room`."""
-    size = capacity(max(len(centres), room))
-    return np.pad(centres, ((0, size - len(centres)), (0, 0)), constant_values=np.inf)
+    padded = np.full((capacity(max(len(centres), room)), centres.shape[1]), np.inf, centres.dtype)
+    padded[: len(centres)] = centres
+    return padded
 
 
 @shared
@@ -181,10 +184,15 @@ def _dense_restarts(
     tolerance: float,
     init: str,
 ) -> Iterator[Clustering]:
-    """One run for each core at a time, or as many as an accelerator has room for."""
-    lanes = block_rows(len(points) * (points.shape[1] + sum(draws.shape[1:])))
+    """A run or a few for each core at a time, or as many as an accelerator has room for."""
+    if current_layout().cheap_loops:
+        lanes = (
+            QUICK_RUNS if _work(points, draws.shape[1]) <= current_layout().dense_work // 8 else 1
+        )
+    else:
+        lanes = block_rows(len(points) * (points.shape[1] + sum(draws.shape[1:])))
     devices, spread = use_mesh.value.size if use_mesh.value else 1, init == "k-means++"
-    size = min(devices * (1 if current_layout().cheap_loops else lanes), len(draws))
+    size = min(devices * lanes, len(draws))
 
     def run(batch: slice) -> list[Clustering]:
         chosen = np.resize(draws[batch], (size, *draws.shape[1:]))

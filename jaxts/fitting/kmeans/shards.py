@@ -12,8 +12,8 @@ from jax.experimental import multihost_utils
 from jax.sharding import NamedSharding
 
 from jaxts.core.shards import SPLIT, use_shards
+from jaxts.data.canonical import HostOrDevice
 from jaxts.fitting.kmeans.frame import Frame, frame_of
-from jaxts.fitting.padding import HostOrDevice
 
 
 def on_several_hosts() -> bool:

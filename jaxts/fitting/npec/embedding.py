@@ -1,7 +1,8 @@
 """Linear embeddings of series: NPE, and the PCA and PAA that its paper compares it with."""
 
+from collections.abc import Callable
 from functools import partial
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import jax
 import numpy as np
@@ -9,9 +10,9 @@ import numpy as np
 from jaxts.core.npe import preserving_axes
 from jaxts.core.pca import components_needed, principal_axes
 from jaxts.core.products import matmul
-from jaxts.data.canonical import Series
-from jaxts.fitting.blocks import block_size, row_blocks, run_blocks
-from jaxts.fitting.padding import HostOrDevice, pad_rows, padded_size, row_mask, working_dtype
+from jaxts.data.canonical import HostOrDevice, Series
+from jaxts.fitting.blocks import block_size, map_rows
+from jaxts.fitting.padding import pad_rows, padded_size, row_mask, working_dtype
 from jaxts.fitting.scaling import common_length
 from jaxts.fitting.sharing import shared
 
@@ -43,24 +44,25 @@ def centre(series: Series) -> tuple[Projection, jax.Array]:
     offsets = values - values[:1]
     mean = np.asarray(values[0], np.float64) + np.asarray(offsets.mean(axis=0))
     frame = Projection(mean, float(max(offsets.max(), -offsets.min())) or 1.0, None)
-    return frame, _centred_rows(frame, values, padded_size(len(series)))
+    return frame, pad_rows(_centred_rows(frame, values), padded_size(len(series)))
 
 
-def project(projection: Projection, series: Series) -> np.ndarray:
-    """The embedding of `series`, in units of the projection's scale."""
+def project(projection: Projection, series: Series, then: Callable = lambda points: points) -> Any:
+    """The embedding of `series`, in units of the projection's scale, or what `then` makes of it."""
+
+    def load(rows: slice) -> HostOrDevice:
+        return _centred_rows(projection, series.take(rows).resampled(len(projection.mean)))
+
+    def embed(rows: jax.Array) -> Any:
+        return then(along(rows, projection.axes))
+
     size = block_size(len(series), projection.mean.size)
-
-    def embed(rows: slice) -> np.ndarray:
-        values = series.take(rows).resampled(len(projection.mean))
-        embedded = along(_centred_rows(projection, values, size), projection.axes)
-        return np.asarray(embedded)[: len(values)]
-
-    return np.concatenate(list(run_blocks(embed, row_blocks(len(series), size), "Embedding")))
+    return map_rows(embed, load, len(series), size, "Embedding")
 
 
 def along(points: jax.Array, axes: np.ndarray | None) -> jax.Array:
     """The coordinates of `points` along `axes`."""
-    return points if axes is None else _product(points, axes.astype(points.dtype, copy=False))
+    return points if axes is None else matmul(points, axes.astype(points.dtype, copy=False))
 
 
 @shared
@@ -88,16 +90,13 @@ def paa_axes(length: int, n_channels: int, n_pieces: int) -> np.ndarray:
     return np.kron(overlaps / overlaps.sum(axis=0), np.eye(n_channels))
 
 
-def _centred_rows(projection: Projection, values: HostOrDevice, size: int) -> jax.Array:
+def _centred_rows(projection: Projection, values: HostOrDevice) -> HostOrDevice:
     # Two parts keep the mean's precision where the values are float32.
     coarse = projection.mean.astype(values.dtype)
     centred = values - coarse[None]
     centred -= (projection.mean - coarse).astype(values.dtype)[None]
     centred /= projection.scale
-    return pad_rows(centred.astype(working_dtype(values)).reshape(len(values), -1), size)
-
-
-_product = jax.jit(matmul)
+    return centred.astype(working_dtype(values), copy=False).reshape(len(values), -1)
 
 
 @jax.jit

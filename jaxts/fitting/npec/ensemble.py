@@ -1,16 +1,18 @@
 """NPEC's ensemble: many k-means runs, aligned with one of them, that vote with weights."""
 
+from functools import partial
 from typing import NamedTuple
 
 import jax
 import numpy as np
+from jax import lax
 from scipy.optimize import linear_sum_assignment
 
 from jaxts.core.assignment import nearest_centre
 from jaxts.core.ensemble import vote, weigh_members
-from jaxts.fitting.blocks import block_size, row_blocks, run_blocks
+from jaxts.core.layout import block_rows
 from jaxts.fitting.kmeans.runs import kmeans_restarts
-from jaxts.fitting.padding import pad_rows, row_mask
+from jaxts.fitting.padding import row_mask
 
 
 class Ensemble(NamedTuple):
@@ -48,23 +50,23 @@ def fit_ensemble(
     shares = np.asarray(_tally(members.labels, aligned, standing.weights))[:n_points]
     winners = np.unique(shares.argmax(axis=1))
     ensemble = Ensemble(np.asarray(members.centres), aligned, standing.weights, winners)
-    return ensemble, _decide(shares, winners)
+    return ensemble, decide(shares, winners)
 
 
-def poll(ensemble: Ensemble, points: np.ndarray) -> Ballot:
-    """Let the members vote on new points."""
-    size = block_size(len(points), points.shape[1] + len(ensemble.weights))
-    centres = ensemble.centres.astype(points.dtype, copy=False)
+@jax.jit
+def poll(ensemble: Ensemble, points: jax.Array) -> jax.Array:
+    """Each cluster's share of the members' vote on new points."""
+    centres = ensemble.centres.astype(points.dtype)
+    labels = lax.map(
+        partial(nearest_centre, points),
+        centres,
+        batch_size=block_rows(len(points) * centres.shape[1]),
+    )
+    return _tally(labels, ensemble.aligned, ensemble.weights)
 
-    def tally(rows: slice) -> np.ndarray:
-        shares = _poll(pad_rows(points[rows], size), centres, ensemble.aligned, ensemble.weights)
-        return np.asarray(shares)[: rows.stop - rows.start]
 
-    shares = np.concatenate(list(run_blocks(tally, row_blocks(len(points), size), "Voting")))
-    return _decide(shares, ensemble.winners)
-
-
-def _decide(shares: np.ndarray, winners: np.ndarray) -> Ballot:
+def decide(shares: np.ndarray, winners: np.ndarray) -> Ballot:
+    """The outcome, from each cluster's share of the vote."""
     shares = shares[:, winners]
     return Ballot(shares.argmax(axis=1), np.minimum(shares.max(axis=1), 1))
 
@@ -72,10 +74,3 @@ def _decide(shares: np.ndarray, winners: np.ndarray) -> Ballot:
 @jax.jit
 def _tally(labels: jax.Array, aligned: jax.Array, weights: jax.Array) -> jax.Array:
     return vote(jax.numpy.take_along_axis(aligned, labels, axis=1), weights, aligned.shape[1])
-
-
-@jax.jit
-def _poll(
-    points: jax.Array, centres: jax.Array, aligned: jax.Array, weights: jax.Array
-) -> jax.Array:
-    return _tally(jax.vmap(nearest_centre, (None, 0))(points, centres), aligned, weights)

@@ -1,4 +1,4 @@
-"""NPEC from series to labels: on their own values as published, or on their shape profile."""
+"""Fit NPEC to series: on their own values as published, or on their shape profile."""
 
 from functools import partial
 from typing import NamedTuple
@@ -7,8 +7,6 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 
-from jaxts.core.compression import Compressed
-from jaxts.core.diffusion import unit_rows
 from jaxts.core.npe import preserving_axes
 from jaxts.core.pca import components_needed
 from jaxts.core.products import matmul
@@ -17,19 +15,28 @@ from jaxts.fitting.blas import serial_blas
 from jaxts.fitting.npec.embedding import (
     DEFAULT_COMPONENTS,
     NpeSettings,
-    Projection,
     along,
     centre,
     npe_axes,
     paa_axes,
     pca_axes,
-    project,
 )
-from jaxts.fitting.npec.ensemble import Ballot, Ensemble, fit_ensemble, poll
+from jaxts.fitting.npec.ensemble import Ballot, Ensemble, fit_ensemble
+from jaxts.fitting.npec.voters import (
+    Outcome,
+    ProfileProjection,
+    Voters,
+    directions,
+    outcome_of,
+    uncompressed,
+    vote_on,
+)
 from jaxts.fitting.padding import pad_rows, padded_size, row_mask
-from jaxts.fitting.profile.encoder import Encoder, encode_series, fit_profile
+from jaxts.fitting.profile.encoder import (
+    fit_profile,
+)
 from jaxts.fitting.profile.landmarks import Landmarks
-from jaxts.fitting.profile.membership import LEAST_SPREAD, Extents, measure_clusters, typicality
+from jaxts.fitting.profile.membership import LEAST_SPREAD, measure_clusters
 from jaxts.fitting.profile.plain_groups import Grouping, find_plain_groups
 
 
@@ -42,30 +49,6 @@ class VoteSettings(NamedTuple):
     seed: int
 
 
-class ProfileProjection(NamedTuple):
-    """From series to their profile, along `axes`, and to unit length."""
-
-    encoder: Encoder
-    axes: np.ndarray | None
-    """None for plain groups, whose points are voted on as they are."""
-
-
-class Voters(NamedTuple):
-    """A fitted NPEC."""
-
-    projection: Projection | ProfileProjection
-    ensemble: Ensemble
-    extents: Extents
-
-
-class Outcome(NamedTuple):
-    """Each series' cluster, its share of the vote, and how firmly the series belongs."""
-
-    labels: np.ndarray
-    shares: np.ndarray
-    membership: np.ndarray
-
-
 def fit_on_values(series: Series, settings: VoteSettings) -> tuple[Voters, Outcome]:
     """The paper's method, on all the series."""
     frame, points = centre(series)
@@ -76,14 +59,19 @@ def fit_on_values(series: Series, settings: VoteSettings) -> tuple[Voters, Outco
         axes = pca_axes(points, len(series))[:, :most].copy()
     elif settings.embedding == "paa":
         axes = paa_axes(len(frame.mean), series.n_channels, most)
-    points = along(points, axes)
+    width = points.shape[1] if axes is None else axes.shape[1]
+    # The data decides the width, so zero axes keep a few more series from compiling again.
+    points = along(points, None if axes is None else np.pad(axes, ((0, 0), (0, -width % 8))))
     ensemble, ballot = _fit_ensemble(points, len(series), settings)
-    encoded = _whole(np.asarray(points)[: len(series)])
+    ensemble = ensemble._replace(centres=ensemble.centres[:, :, :width].copy())
+    encoded = uncompressed(np.asarray(points)[: len(series), :width])
     variance = float(encoded.points.var(axis=0).sum()) or 1.0
     extents = measure_clusters(
         encoded, ballot.labels, np.arange(len(series)), LEAST_SPREAD * variance
     )
-    return Voters(frame._replace(axes=axes), ensemble, extents), _outcome(extents, encoded, ballot)
+    return Voters(frame._replace(axes=axes), ensemble, extents), outcome_of(
+        extents, encoded, ballot
+    )
 
 
 @serial_blas()
@@ -94,22 +82,16 @@ def fit_on_profile(landmarks: Landmarks, settings: VoteSettings) -> tuple[Voters
     else:
         encoder, encoded = fit_profile(landmarks)
         projection = ProfileProjection(encoder, _profile_axes(encoded.points, settings))
-        points = _embed(projection, encoded.points)
+        points = directions(
+            pad_rows(encoded.points, padded_size(len(encoded.points))), projection.axes
+        )
         ensemble, ballot = _fit_ensemble(points, len(encoded.points), settings)
         extents = measure_clusters(encoded, ballot.labels, landmarks.rows)
-        voters, outcome = Voters(projection, ensemble, extents), _outcome(extents, encoded, ballot)
+        voters, outcome = (
+            Voters(projection, ensemble, extents),
+            outcome_of(extents, encoded, ballot),
+        )
     return voters, landmarks.extend(outcome, partial(vote_on, voters))
-
-
-def vote_on(voters: Voters, series: Series, rows: np.ndarray | None = None) -> Outcome:
-    """The outcome for each series or, with the profile, for each of those `rows`."""
-    if isinstance(voters.projection, Projection):
-        encoded = _whole(project(voters.projection, series))
-        points = encoded.points
-    else:
-        encoded = encode_series(voters.projection.encoder, series, rows)
-        points = np.asarray(_embed(voters.projection, encoded.points))[: len(encoded.points)]
-    return _outcome(voters.extents, encoded, poll(voters.ensemble, points))
 
 
 def _fit_ensemble(
@@ -128,7 +110,7 @@ def _unanimous(grouping: Grouping, rows: np.ndarray, n_members: int) -> tuple[Vo
     ensemble = Ensemble(centres, np.tile(clusters, (n_members, 1)), weights, clusters)
     ballot = Ballot(grouping.labels.astype(np.intp), np.ones(len(grouping.labels), weights.dtype))
     voters = Voters(ProfileProjection(grouping.encoder, None), ensemble, extents)
-    return voters, _outcome(extents, grouping.encoded, ballot)
+    return voters, outcome_of(extents, grouping.encoded, ballot)
 
 
 def _profile_axes(points: np.ndarray, settings: VoteSettings) -> np.ndarray:
@@ -155,21 +137,3 @@ def _scaled_npe(
     axes, errors = preserving_axes(points, n_neighbors, reg, valid)
     spreads = jnp.linalg.norm(matmul(points, axes), axis=0) * jnp.maximum(errors, 1e-4) ** 0.25
     return jnp.where((kept & (spreads > 0))[None], axes / spreads[None], 0)
-
-
-def _embed(projection: ProfileProjection, points: np.ndarray) -> jax.Array:
-    padded = pad_rows(points, padded_size(len(points)))
-    return padded if projection.axes is None else _directions(padded, projection.axes)
-
-
-@jax.jit
-def _directions(points: jax.Array, axes: jax.Array) -> jax.Array:
-    return unit_rows(matmul(points, axes))
-
-
-def _whole(points: np.ndarray) -> Compressed:
-    return Compressed(points, np.zeros(len(points), points.dtype))
-
-
-def _outcome(extents: Extents, encoded: Compressed, ballot: Ballot) -> Outcome:
-    return Outcome(*ballot, ballot.shares * typicality(extents, encoded, ballot.labels))

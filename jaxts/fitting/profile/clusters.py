@@ -12,20 +12,24 @@ from jaxts.core.compression import Compressed
 from jaxts.core.neighbors import Neighbors
 from jaxts.data.canonical import Series
 from jaxts.fitting.blas import serial_blas
-from jaxts.fitting.blocks import join, run_blocks
+from jaxts.fitting.blocks import run_blocks
 from jaxts.fitting.padding import padded_size, working_dtype
-from jaxts.fitting.profile.diffusion import Index, cluster_by_diffusion, count_at, own_neighbors
+from jaxts.fitting.profile.diffusion import cluster_by_diffusion, count_at
 from jaxts.fitting.profile.encoder import (
     N_COMPONENTS,
     Encoder,
     encode,
+    encode_series,
     fit_profile,
+    in_chunks,
     on_device,
     random_start,
 )
-from jaxts.fitting.profile.landmarks import N_LANDMARKS, Landmarks, stream
+from jaxts.fitting.profile.index import Index, index_of, neighbors_among, own_neighbors
+from jaxts.fitting.profile.landmarks import N_LANDMARKS, Landmarks
 from jaxts.fitting.profile.membership import Extents, largest_first, measure_clusters, typicality
 from jaxts.fitting.profile.plain_groups import find_plain_groups
+from jaxts.fitting.profile.scaler import stream
 from jaxts.fitting.profile.steering import (
     Examples,
     among_landmarks,
@@ -33,6 +37,7 @@ from jaxts.fitting.profile.steering import (
     name_groups,
     steer,
 )
+from jaxts.fitting.resident import joined_for_one
 
 
 class ProfileModel(NamedTuple):
@@ -85,19 +90,26 @@ def fit_profile_clusters(
 
 def place(model: ProfileModel, series: Series, rows: np.ndarray | None = None) -> Placement:
     """Give each series, or each of those `rows`, the cluster of its nearest landmark."""
-    rows = np.arange(len(series)) if rows is None else rows
-    encoder, index = on_device(model.encoder), Index.of(model.points)
 
-    def locate(values: jax.Array) -> tuple[Compressed, Neighbors]:
-        encoded = encode(encoder, values)
-        return encoded, index.search(encoded.points)
-
-    def decide(encoded: Compressed, neighbors: Neighbors) -> Placement:
+    def decide(rows: np.ndarray) -> Placement:
+        encoded = encode_series(model.encoder, series, rows)
+        neighbors = neighbors_among(model.points, encoded.points)
         labels = model.labels[neighbors.indices[:, 0]]
         return Placement(labels, _membership(model, encoded, neighbors, labels))
 
-    located = stream(locate, encoder.scaler, series, rows, "Placing")
-    return join([decide(*block) for block in located])
+    return in_chunks(decide, np.arange(len(series)) if rows is None else rows)
+
+
+def predict_labels(model: ProfileModel, series: Series) -> np.ndarray:
+    """The labels of `place`, without the work that only membership needs."""
+    nearest = partial(_nearest, (on_device(model.encoder), index_of(model.points)))
+    return model.labels[stream(nearest, model.encoder.scaler, series, None, "Placing")[:, 0]]
+
+
+@joined_for_one
+def _nearest(ready: tuple[Encoder, Index], values: jax.Array) -> jax.Array:
+    encoder, index = ready
+    return index.search(encode(encoder, values).points, 1).indices
 
 
 def _unaided(landmarks: Landmarks, n_clusters: int | None, resolution: float) -> Clustered:

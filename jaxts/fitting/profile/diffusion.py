@@ -7,15 +7,13 @@ import numpy as np
 
 from jaxts.core.diffusion import Modes, diffuse, slow_modes
 from jaxts.core.graph import neighbor_graph
-from jaxts.core.neighbors import Neighbors, nearest_neighbors
-from jaxts.fitting.blocks import block_size, join, row_blocks, run_blocks
+from jaxts.core.neighbors import Neighbors
 from jaxts.fitting.kmeans.runs import best_kmeans, pad_centres
 from jaxts.fitting.padding import pad_rows, padded_size, row_mask
 from jaxts.fitting.profile.discovery import best_grain
 from jaxts.fitting.profile.encoder import random_start
 from jaxts.fitting.sharing import shared
 
-N_NEIGHBORS = 12
 N_MODES = 48
 # Told k, the walk ends once the first mode that k clusters do not need has faded by e^-1.5.
 FADING = 1.5
@@ -30,35 +28,6 @@ class Diffusion(NamedTuple):
     valid: jax.Array
     strengths: np.ndarray
     """The weight of each point's links."""
-
-
-class Index(NamedTuple):
-    """Points on the device, among which to search."""
-
-    points: jax.Array
-    valid: jax.Array
-
-    @classmethod
-    def of(cls, points: np.ndarray) -> "Index":
-        size = padded_size(len(points))
-        return cls(pad_rows(points, size), row_mask(len(points), size))
-
-    def search(self, queries: jax.Array) -> Neighbors:
-        """One more neighbour than the graph links: a point finds itself first."""
-        return nearest_neighbors(self.points, N_NEIGHBORS + 1, self.valid, queries)
-
-
-@shared
-def own_neighbors(points: np.ndarray) -> Neighbors:
-    """The neighbours of the points among themselves."""
-    index = Index.of(points)
-    size = block_size(len(points), len(index.points), least=256)
-
-    def search(rows: slice) -> Neighbors:
-        return jax.device_get(index.search(pad_rows(points[rows], size)))
-
-    found = join(run_blocks(search, row_blocks(len(points), size), "Linking"))
-    return jax.tree.map(lambda leaf: leaf[: len(points)], found)
 
 
 def cluster_by_diffusion(

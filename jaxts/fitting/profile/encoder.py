@@ -1,7 +1,8 @@
 """Fit the shape profile to a sample of the series, and stream the others through it."""
 
+from collections.abc import Callable
 from functools import partial
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypeVar
 
 import jax
 import numpy as np
@@ -11,23 +12,21 @@ from jaxts.core.histograms import segment_features
 from jaxts.core.products import matmul
 from jaxts.core.profile import Bins, balance, choose_bins, describe, shorten
 from jaxts.data.canonical import Series
-from jaxts.fitting.blocks import join
+from jaxts.fitting.blocks import join, row_blocks
 from jaxts.fitting.padding import pad_rows, padded_size, row_mask
-from jaxts.fitting.profile.landmarks import (
-    Landmarks,
-    Scaler,
-    fewest_rows,
-    rows_per_block,
-    standardise,
-    stream,
-)
+from jaxts.fitting.profile.landmarks import Landmarks
+from jaxts.fitting.profile.scaler import Scaler, fewest_rows, rows_per_block, standardise, stream
+from jaxts.fitting.resident import joined_for_one, resident
 from jaxts.fitting.sharing import shared
+
+Result = TypeVar("Result")
 
 N_COMPONENTS = 48
 OVERSAMPLING = 16
 # The most series that the weights and the axes are fitted on.
 SAMPLE = 750
 BIN_DRAWS = 512
+CHUNK = 2**18
 
 
 class Encoder(NamedTuple):
@@ -49,13 +48,12 @@ def fit_profile(
     """The encoder, and the landmarks' compressed profiles."""
     series, scaler, rows, seed, *_ = landmarks
     bins = _fit_bins(landmarks)
-    sample = join(stream(partial(_describe, bins), scaler, series, rows[:SAMPLE], "Describing"))
+    sample = stream(partial(_describe, bins), scaler, series, rows[:SAMPLE], "Describing")
     weights = balance(sample.var(axis=0).reshape(scaler.n_channels, -1), scaler.length).ravel()
     compression, encoded = compress_sample(sample, weights, n_components, seed)
     encoder = Encoder(scaler, jax.device_get(bins), compression)
     if len(rows) > SAMPLE:
-        work = partial(encode, on_device(encoder))
-        encoded = join([encoded, *stream(work, scaler, series, rows[SAMPLE:], "Describing")])
+        encoded = join([encoded, encode_series(encoder, series, rows[SAMPLE:])])
     return encoder, encoded
 
 
@@ -71,6 +69,7 @@ def compress_sample(
     return compression, Compressed(points[: len(rows)], residuals[: len(rows)])
 
 
+@joined_for_one
 def encode(encoder: Encoder, values: jax.Array) -> Compressed:
     """The points of a block of standardised series."""
     if values.dtype != encoder.compression.axes.dtype:
@@ -79,14 +78,19 @@ def encode(encoder: Encoder, values: jax.Array) -> Compressed:
     encoded = compress(rows, encoder.compression)
     if encoder.steering is None:
         return encoded
-    return encoded._replace(points=_product(encoded.points, encoder.steering))
+    return encoded._replace(points=matmul(encoded.points, encoder.steering))
 
 
+@shared
 def encode_series(encoder: Encoder, series: Series, rows: np.ndarray | None = None) -> Compressed:
     """The points of all the series, or of those `rows`."""
-    rows = np.arange(len(series)) if rows is None else rows
     work = partial(encode, on_device(encoder))
-    return join(stream(work, encoder.scaler, series, rows, "Describing"))
+    return stream(work, encoder.scaler, series, rows, "Describing")
+
+
+def in_chunks(work: Callable[[np.ndarray], Result], rows: np.ndarray) -> Result:
+    """`work` on as many of the `rows` at a time as the host should hold the points of."""
+    return join(work(rows[chunk]) for chunk in row_blocks(len(rows), CHUNK))
 
 
 @jax.jit
@@ -101,9 +105,10 @@ def random_start(seed: int, n_rows: int, width: int, dtype: np.dtype) -> np.ndar
     return (draws - 0.5).astype(dtype, copy=False)
 
 
+@resident
 def on_device(encoder: Encoder) -> Encoder:
-    """`encoder` on the device, so that it is not sent with every block."""
-    return Encoder(encoder.scaler, *jax.device_put(encoder[1:]))
+    """What `encode` needs of `encoder`, on the device."""
+    return jax.device_put(encoder._replace(scaler=None))  # type: ignore[arg-type]
 
 
 def _fit_bins(landmarks: Landmarks) -> Bins:
@@ -113,9 +118,6 @@ def _fit_bins(landmarks: Landmarks) -> Bins:
     rng = np.random.default_rng(seed)
     chosen = rng.integers(len(sample) * scaler.n_channels, size=BIN_DRAWS, dtype=np.int32)
     return choose_bins(values, segment_features(values), chosen, rng.random(BIN_DRAWS, np.float32))
-
-
-_product = jax.jit(matmul)
 
 
 def _describe(bins: Bins, values: jax.Array) -> Any:

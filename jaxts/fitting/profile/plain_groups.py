@@ -15,10 +15,10 @@ from scipy.spatial.distance import pdist, squareform
 
 from jaxts.core.compression import Compressed, Compression
 from jaxts.core.noise import noise_edge, roughness
-from jaxts.fitting.blocks import join
 from jaxts.fitting.profile.encoder import N_COMPONENTS, Encoder, compress_sample, value_rows
-from jaxts.fitting.profile.landmarks import Landmarks, stream
+from jaxts.fitting.profile.landmarks import Landmarks
 from jaxts.fitting.profile.membership import cluster_means, cluster_variances
+from jaxts.fitting.profile.scaler import stream
 from jaxts.fitting.profile.separation import separate_groups
 from jaxts.fitting.sharing import shared
 
@@ -53,7 +53,7 @@ def find_plain_groups(landmarks: Landmarks, n_groups: int | None) -> Grouping | 
 @shared
 def _plain_groupings(landmarks: Landmarks) -> list[Grouping]:
     series, scaler, rows, seed, copies, _ = landmarks
-    values, noises = join(stream(_measure, scaler, series, rows, "Reading"))
+    values, noises = stream(_measure, scaler, series, rows, "Reading")
     # Squared distances become means over the values, and so compare with the noise.
     weights = np.full(values.shape[1], values.shape[1] ** -0.5, values.dtype)
     compression, encoded = compress_sample(values, weights, N_COMPONENTS, seed)
