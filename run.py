@@ -54,22 +54,30 @@ def demo(arguments: list[str]) -> int:
 
 
 def test(arguments: list[str]) -> int:
-    """Run the suite on the oldest supported JAX and, where a Python allows it, on the newest."""
-    builders = {"oldest": lambda: environment("oldest", sys.executable, ".[test]", OLDEST_JAX)}
-    if python_for_newest_jax():
-        builders["newest"] = newest_environment
-    workers = min((os.cpu_count() or 1) // len(builders), 4)
-
-    def run(name: str) -> int:
-        command = [builders[name](), "-m", "pytest", "-o", f"cache_dir=.venv/{name}/pytest"]
-        command += ["-n", str(workers if workers > 1 else 0), *arguments]
-        print(f"Testing on the {name} JAX; this takes some minutes ...", flush=True)
-        result = subprocess.run(command, cwd=ROOT, capture_output=True, text=True)
-        print(f"\nOn the {name} JAX:\n{result.stderr}{result.stdout}", flush=True)
-        return result.returncode
-
+    """Run the suite on the newest JAX that a Python here allows, and its core on the oldest."""
     with ThreadPoolExecutor() as pool:
-        return int(any(list(pool.map(run, builders))))
+        oldest = pool.submit(environment, "oldest", sys.executable, ".[test]", OLDEST_JAX)
+        runs = [("oldest", oldest, [])]
+        if python_for_newest_jax():
+            newest = pool.submit(newest_environment)
+            runs = [("newest", newest, []), ("oldest", oldest, ["-m", "not one_jax"])]
+        failures = [
+            pytest(name, python.result(), [*only, *arguments]) for name, python, only in runs
+        ]
+    # Status 5 says that the arguments left no test for this JAX.
+    return int(0 not in failures or not set(failures) <= {0, 5})
+
+
+def pytest(name: str, python: str, arguments: list[str]) -> int:
+    print(f"\nTesting on the {name} JAX ...", flush=True)
+    # The workers, and later runs, share what has been compiled.
+    cache = {
+        "JAX_COMPILATION_CACHE_DIR": str(ROOT / ".venv" / name / "compilations"),
+        "JAX_PERSISTENT_CACHE_MIN_COMPILE_TIME_SECS": "0",
+    }
+    command = [python, "-m", "pytest", "-q", "-o", f"cache_dir=.venv/{name}/pytest"]
+    command += ["-n", "auto", "--maxprocesses", "4", "--dist", "loadfile", *arguments]
+    return subprocess.call(command, cwd=ROOT, env=os.environ | cache)
 
 
 def lint(arguments: list[str]) -> int:

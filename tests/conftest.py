@@ -15,6 +15,13 @@ jax.config.update("jax_numpy_rank_promotion", "raise")
 os.environ.setdefault("XLA_PYTHON_CLIENT_PREALLOCATE", "false")
 
 
+@pytest.fixture(autouse=True)
+def optimiser(request):
+    """On small data, XLA's optimiser takes far longer than it saves."""
+    wanted = request.node.get_closest_marker("optimised") or jax.default_backend() != "cpu"
+    jax.config.update("jax_disable_most_optimizations", not wanted)
+
+
 @pytest.fixture
 def rng():
     return np.random.default_rng(0)

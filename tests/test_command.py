@@ -14,6 +14,8 @@ from jaxts.cli.examples import read_examples
 from jaxts.data.options import ReadOptions
 from tests.models.write import series
 
+pytestmark = pytest.mark.one_jax
+
 IDS = ["=1+1", "-5", "007", "'@x", "a,b", "Zoë", *(f"s{number}" for number in range(12))]
 
 

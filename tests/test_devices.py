@@ -25,7 +25,9 @@ def results(devices="all"):
     return labels, table["silhouette"].to_numpy(), table.best_estimator_.labels_
 
 
-@pytest.mark.parametrize("machines", [{"n_devices": 4}, {"n_hosts": 2}], ids=str)
+@pytest.mark.parametrize(
+    "machines", [{"n_devices": 4}, pytest.param({"n_hosts": 2}, marks=pytest.mark.one_jax)], ids=str
+)
 def test_results_match_one_device(tmp_path, machines):
     expected = jax.tree.leaves(results(None))
     for host in run_workers("tests.test_devices:results", tmp_path, **machines):

@@ -22,6 +22,8 @@ from tqdm import tqdm
 
 import jaxts
 
+pytestmark = pytest.mark.one_jax
+
 CLUSTERERS = {
     "sdcts": lambda k=None, **others: jaxts.SDCTS(**others),
     "sdcts-k": lambda k=3, **others: jaxts.SDCTS(k, **others),

@@ -13,6 +13,8 @@ from jaxts import cut, plot
 from jaxts.plot.style import colour, sample_by_cluster
 from tests.models.write import MODELS, series, slices
 
+pytestmark = pytest.mark.one_jax
+
 mpl.use("agg")
 X = series()[0]
 
