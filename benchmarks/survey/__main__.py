@@ -6,15 +6,17 @@ import statistics
 import time
 from collections.abc import Callable
 from functools import cache, partial
-from itertools import chain
 
 import jax
 
 from benchmarks.harness import PAUSE, Timing, describe_machine, duration, timed, watch_memory
-from benchmarks.survey.calls import Call, every_call
+from benchmarks.survey.call import Call
 from benchmarks.survey.commands import every_command
+from benchmarks.survey.estimators import estimators, models, single_series, tracking
+from benchmarks.survey.functions import data, metrics, shapes
 from benchmarks.survey.inputs import FORMS, days
 
+GROUPS = shapes, estimators, single_series, tracking, metrics, data, models, every_command
 SECONDS, MOST_ROUNDS = 0.4, 200
 # Quicker calls may be slower than their peers, and one series may take three times as long.
 NOTICEABLE, ONE_SERIES = 0.01, 3
@@ -101,7 +103,8 @@ def main() -> None:
     print("|---" * 9 + "|")
     shortfalls = [
         shortfall
-        for call in chain(every_call(), every_command())
+        for group in GROUPS
+        for call in group()
         for form in call.forms
         if re.search(arguments.pattern, call.name) and form in arguments.forms
         for shortfall in survey(call, form)

@@ -7,7 +7,8 @@ import tempfile
 from collections.abc import Callable, Iterator
 from pathlib import Path
 
-from benchmarks.survey.calls import ARRAY, ROCKET_NAME, Call, Prepare
+from benchmarks.survey.call import ARRAY, Call, Prepare
+from benchmarks.survey.estimators import ROCKET_NAME
 from benchmarks.survey.inputs import FOLDER, K, months_file, wide_file
 
 MODEL = Path(FOLDER.name, "command-model")

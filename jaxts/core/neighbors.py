@@ -9,13 +9,13 @@ from jax import lax
 from jaxtyping import Array, Bool, Float, Int
 
 from jaxts.core.blocks import map_blocks
-from jaxts.core.layout import block_rows
+from jaxts.core.layout import block_rows, current_layout
 from jaxts.core.mesh import spread_rows
 from jaxts.core.products import einsum
 
-# Fewer rows than this leave the matrix product waiting for memory.
-SMALLEST_BLOCK = 256
-GROUP = 16
+# Fewer queries than this leave the product waiting: for points in the cache, and for more.
+SMALLEST_BLOCK, SMALLEST_FROM_MEMORY = 64, 256
+GROUP = 8
 
 
 class Neighbors(NamedTuple):
@@ -36,22 +36,25 @@ def nearest_neighbors(
 
     Centre the points first: distances come from inner products.
     """
-    own_index = jnp.arange(len(points)) if queries is None else jnp.full(len(queries), -1)
+    # One more feature has the product itself subtract each point's half norm.
+    absent = jnp.finfo(points.dtype).max / 4
     half_norms = jnp.sum(points * points, axis=1) / 2
-    if valid is not None:
-        half_norms = jnp.where(valid, half_norms, jnp.inf)
+    half_norms = half_norms if valid is None else jnp.where(valid, half_norms, absent)
+    lifted = jnp.column_stack([points, -half_norms])
 
     def search(rows: tuple[Array, Array]) -> Neighbors:
         block, own = rows
-        closeness = einsum("qf,pf->qp", block, points) - half_norms[None]
-        itself = own[:, None] == jnp.arange(len(points))[None]
-        best, indices = _largest(jnp.where(itself, -jnp.inf, closeness), n_neighbors)
-        norms = jnp.sum(block * block, axis=1, keepdims=True)
-        return Neighbors(indices, jnp.maximum(norms - 2 * best, 0))
+        closeness = einsum("qf,pf->qp", jnp.pad(block, ((0, 0), (0, 1)), constant_values=1), lifted)
+        if queries is None:
+            closeness = closeness.at[jnp.arange(len(block)), own].set(-jnp.inf)
+        best, indices = _largest(closeness, n_neighbors)
+        distances = jnp.maximum(jnp.sum(block * block, axis=1, keepdims=True) - 2 * best, 0)
+        return Neighbors(indices, jnp.where(best > -absent / 2, distances, jnp.inf))
 
-    size = max(block_rows(len(points)), SMALLEST_BLOCK)
-    rows = points if queries is None else queries, own_index
-    return spread_rows(partial(map_blocks, search, size=size), rows)
+    cached = points.size <= 2 * current_layout().block_elements
+    size = max(block_rows(len(points)), SMALLEST_BLOCK if cached else SMALLEST_FROM_MEMORY)
+    asked = points if queries is None else queries
+    return spread_rows(partial(map_blocks, search, size=size), (asked, jnp.arange(len(asked))))
 
 
 def _largest(scores: Float[Array, "query point"], count: int) -> tuple[Array, Array]:
@@ -61,7 +64,7 @@ def _largest(scores: Float[Array, "query point"], count: int) -> tuple[Array, Ar
         return lax.top_k(scores, count)
     grouped = n_groups * GROUP
     maxima = reduce(jnp.maximum, jnp.split(scores[:, :grouped], GROUP, axis=1))
-    groups = lax.top_k(maxima, count)[1]
+    groups = _largest(maxima, count)[1]
     members = groups[:, :, None] + n_groups * jnp.arange(GROUP, dtype=jnp.int32)[None, None]
     leftover = jnp.arange(grouped, scores.shape[1], dtype=jnp.int32)
     candidates = jnp.hstack(

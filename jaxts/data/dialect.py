@@ -12,7 +12,7 @@ from jaxts.data.header import HEAD_ROWS
 # As a separator: any run of spaces and tabs.
 SPACES = " "
 # Long lines are judged by fewer than HEAD_ROWS of them.
-LEAST_HEAD_ROWS, HEAD_CHARACTERS = 8, 30_000
+LEAST_HEAD_ROWS, HEAD_CHARACTERS = 8, 10_000
 # Rows of unequal length are padded. Past this many cells, they must fill a twentieth of them.
 MOST_PADDED_CELLS = 10**8
 

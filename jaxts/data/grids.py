@@ -77,8 +77,9 @@ def windows_by_time(
     _check_size(sizes[occupied].sum() * values[0].size)
     spans = np.unique((ends - starts)[occupied])
     starts, ends, sizes, counts = (each[occupied] for each in (starts, ends, sizes, lasts - firsts))
-    rows = runs(firsts[occupied], counts)
-    values, times = values.take(rows, axis=0), times.take(rows)
+    if step is not None:
+        rows = runs(firsts[occupied], counts)
+        values, times = values.take(rows, axis=0), times.take(rows)
     # A window with a value for every slot takes them in turn, however their times waver.
     twice = np.append(False, times[1:] == times[:-1])
     full = (counts == sizes) & ~np.logical_or.reduceat(twice, np.cumsum(counts) - counts)
@@ -87,7 +88,7 @@ def windows_by_time(
         slots = np.minimum(
             (shares * sizes.repeat(counts) + 0.1).astype(int), sizes.repeat(counts) - 1
         )
-        slots = np.where(full.repeat(counts), rows - firsts[occupied].repeat(counts), slots)
+        slots = np.where(full.repeat(counts), runs(np.zeros_like(counts), counts), slots)
         values = _slot_means(values, slots + (np.cumsum(sizes) - sizes).repeat(counts), sizes.sum())
     return Windows(values, sizes, starts, spans)
 

@@ -72,7 +72,7 @@ class NPE(ClassNamePrefixFeaturesOutMixin, TransformerMixin, SeriesEstimator):
         series = self._training_series(X)
         if len(series) < 2:
             raise ValueError("X has only 1 sample, and NPE needs neighbours. Pass more series.")
-        frame, points = centre(series)
+        centring, points = centre(series)
         axes = npe_axes(points, len(series), settings)
         if self.n_components is not None and self.n_components > axes.shape[1]:
             raise ValueError(
@@ -81,9 +81,9 @@ class NPE(ClassNamePrefixFeaturesOutMixin, TransformerMixin, SeriesEstimator):
                 f"variance={self.variance} of X. Lower n_components, or raise variance."
             )
         axes = axes[:, : self.n_components or DEFAULT_COMPONENTS].copy()
-        self._projection = frame._replace(axes=axes)
+        self._projection = centring._replace(axes=axes)
         self.components_ = axes.T
-        self.mean_ = frame.mean.ravel()
+        self.mean_ = centring.mean.ravel()
         self.n_components_ = axes.shape[1]
         self._remember_input(series)
         return self
@@ -92,7 +92,9 @@ class NPE(ClassNamePrefixFeaturesOutMixin, TransformerMixin, SeriesEstimator):
         """The embedding of each series of `X`, in the units of `X`."""
         series = self._new_series(X)
         embedded = project(self._projection, series)
-        return embedded.astype(series.take(slice(1)).padded().dtype) * self._projection.scale
+        return np.multiply(
+            embedded, self._projection.scale, dtype=series.take(slice(1)).padded().dtype
+        )
 
     @property
     def _n_features_out(self) -> int:

@@ -12,7 +12,7 @@ from jaxts.fitting.dkca import history
 from jaxts.fitting.dkca.engine import is_intact, mesh_of
 from jaxts.fitting.dkca.history import Step
 from jaxts.fitting.dkca.tracking import Stream
-from jaxts.fitting.kmeans.frame import Frame
+from jaxts.fitting.frame import Frame
 from jaxts.settings import check_number
 
 

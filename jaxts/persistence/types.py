@@ -28,7 +28,7 @@ RECORDS = {
     "ProfileProjection": "jaxts.fitting.npec.voters:ProfileProjection",
     "Voters": "jaxts.fitting.npec.voters:Voters",
     "Ensemble": "jaxts.fitting.npec.ensemble:Ensemble",
-    "Frame": "jaxts.fitting.kmeans.frame:Frame",
+    "Frame": "jaxts.fitting.frame:Frame",
     "Stream": "jaxts.fitting.dkca.tracking:Stream",
     "Roster": "jaxts.fitting.dkca.roster:Roster",
     "Step": "jaxts.fitting.dkca.history:Step",

@@ -12,7 +12,7 @@ from jaxts.fitting.blocks import row_blocks
 from jaxts.fitting.dkca.lineage import NOBODY
 from jaxts.fitting.dkca.matching import Match
 from jaxts.fitting.dkca.repair import Checkpoint, clusters_of
-from jaxts.fitting.kmeans.frame import Frame
+from jaxts.fitting.frame import Frame
 from jaxts.fitting.kmeans.runs import capacity
 from jaxts.fitting.kmeans.shards import own_rows, place_shares
 from jaxts.fitting.padding import padded_size, working_dtype

@@ -7,7 +7,7 @@ import numpy as np
 from jaxts.fitting.dkca.engine import Outcome
 from jaxts.fitting.dkca.history import Changes, Flows, Step
 from jaxts.fitting.dkca.lineage import NOBODY, Event, trace_lineage
-from jaxts.fitting.kmeans.frame import Frame
+from jaxts.fitting.frame import Frame
 from jaxts.fitting.kmeans.points import point_errors
 from jaxts.fitting.kmeans.shards import of_every_host
 

@@ -134,10 +134,8 @@ def _fresh_centres(engine: Engine, present: np.ndarray) -> Iterator[np.ndarray]:
         points, weights = jax.device_put((sample, np.ones(SAMPLE, sample.dtype)))
         slack = SAMPLING_ERROR
     with use_shards(None), use_mesh(None):
-        runs = kmeans_restarts(points, weights, len(present), n_init=10, seed=0, tol=ROUGH_TOL)
-        own = best_kmeans(
-            points, weights, len(present), n_init=1, seed=0, init=present, tol=ROUGH_TOL
-        )
+        runs = kmeans_restarts(points, weights, len(present), n_init=10, tol=ROUGH_TOL)
+        own = best_kmeans(points, weights, len(present), init=present, tol=ROUGH_TOL)
     ratios, distinct = np.unique(np.round(runs.inertia / (own.inertia or 1), 3), return_index=True)
     for centres in np.asarray(runs.centres)[distinct[(ratios < 1 + slack)][: TRIALS + 1]]:
         yield centres[linear_sum_assignment(cdist(present, centres, "sqeuclidean"))[1]]

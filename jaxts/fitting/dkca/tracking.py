@@ -21,7 +21,7 @@ from jaxts.fitting.dkca.lineage import NOBODY
 from jaxts.fitting.dkca.matching import Match, distinct_ids, match_by_id, match_by_value
 from jaxts.fitting.dkca.repair import ROUGH_TOL, Checkpoint, needs_a_look, swap_centres
 from jaxts.fitting.dkca.roster import Roster
-from jaxts.fitting.kmeans.frame import Frame
+from jaxts.fitting.frame import Frame
 from jaxts.fitting.kmeans.points import centres_in
 from jaxts.fitting.kmeans.runs import Init, best_kmeans, converge, pad_centres
 from jaxts.fitting.kmeans.shards import (

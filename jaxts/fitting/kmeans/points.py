@@ -13,7 +13,7 @@ from jaxts.core.means import errors_of
 from jaxts.core.shards import use_shards
 from jaxts.data.canonical import HostOrDevice
 from jaxts.fitting.blocks import block_size, map_rows
-from jaxts.fitting.kmeans.frame import LARGEST, Frame, shifted
+from jaxts.fitting.frame import LARGEST, Frame, shifted
 from jaxts.fitting.kmeans.runs import Init, best_kmeans, mean_variance, pad_centres
 from jaxts.fitting.kmeans.shards import common_frame, of_every_host, on_several_hosts, place_shares
 from jaxts.fitting.kmeans.streaming import rows_that_fit, streamed_lloyd
@@ -126,17 +126,11 @@ def _streamed(frame: Frame, rows: np.ndarray, weights: np.ndarray, search: Searc
 
 
 def _for_each_row(kernel: Callable, frame: Frame, rows: HostOrDevice, centres: np.ndarray) -> Any:
-    """`kernel(points, centres)` in the frame. The host converts only rows that are too wide."""
-    dtype = working_dtype(rows)
-    padded = pad_centres(centres_in(frame, centres, dtype))
+    """`kernel(points, centres)` in the frame. Values out of range are refused."""
+    padded = pad_centres(centres_in(frame, centres, working_dtype(rows)))
+    work = partial(_in_frame, kernel, shift=frame.shift_for(rows), centres=padded)
     size = block_size(len(rows), rows.shape[1] + 4)
-    if rows.dtype == dtype or isinstance(rows, jax.Array):
-        load, shift = rows.__getitem__, frame.shift(dtype)
-    else:
-        load, shift = lambda block: frame.inward(rows[block], dtype), None
-
-    work = partial(_in_frame, kernel, shift=shift, centres=padded)
-    results, in_range = map_rows(work, load, len(rows), size)
+    results, in_range = map_rows(work, lambda block: frame.for_device(rows[block]), len(rows), size)
     if not in_range.all():
         suspects = np.flatnonzero(~in_range)[:SAMPLE]
         frame.check(np.asarray(rows[suspects]), "X", suspects)
@@ -147,7 +141,7 @@ def _for_each_row(kernel: Callable, frame: Frame, rows: HostOrDevice, centres: n
 def _in_frame(
     kernel: Callable, rows: jax.Array, shift: jax.Array | None, centres: jax.Array
 ) -> tuple[Any, jax.Array]:
-    points = rows if shift is None else shifted(rows, shift)
+    points = shifted(rows, shift)
     return kernel(points, centres), squared_norms(points) <= LARGEST**2
 
 

@@ -6,7 +6,7 @@ Results come back as NumPy arrays, with a label for every padded row.
 
 import time
 from collections.abc import Iterator
-from typing import Literal
+from typing import Any, Literal
 
 import jax
 import jax.numpy as jnp
@@ -37,35 +37,61 @@ SECONDS_PER_CALL = 0.4
 
 
 def best_kmeans(
-    points: jax.Array,
-    weights: jax.Array,
-    n_clusters: int,
-    *,
-    n_init: int,
-    seed: int,
-    init: Init = "k-means++",
-    max_iter: int = 300,
-    tol: float = 0.0,
+    points: jax.Array, weights: jax.Array, n_clusters: int, **settings: Any
 ) -> Clustering:
-    """The run of least inertia. `tol` is relative to the features' mean variance."""
-    runs = _runs(points, weights, n_clusters, n_init, seed, init, max_iter, tol)
-    return min(runs, key=lambda run: float(run.inertia))
+    """Of `kmeans_runs`, the one of least inertia."""
+    return min(
+        kmeans_runs(points, weights, n_clusters, **settings), key=lambda run: float(run.inertia)
+    )
 
 
 def kmeans_restarts(
+    points: jax.Array, weights: jax.Array, n_clusters: int, **settings: Any
+) -> Clustering:
+    """All of `kmeans_runs`, stacked along a first axis."""
+    runs = kmeans_runs(points, weights, n_clusters, **settings)
+    return Clustering._make(map(np.stack, zip(*runs, strict=True)))
+
+
+def kmeans_runs(
     points: jax.Array,
     weights: jax.Array,
     n_clusters: int,
     *,
-    n_init: int,
-    seed: int,
+    n_init: int = 1,
+    seed: int = 0,
     init: Init = "k-means++",
     max_iter: int = 300,
     tol: float = 0.0,
-) -> Clustering:
-    """All the runs, stacked along a first axis."""
-    runs = _runs(points, weights, n_clusters, n_init, seed, init, max_iter, tol)
-    return jax.tree.map(lambda *leaves: np.stack(leaves), *runs)
+) -> Iterator[Clustering]:
+    """One run from each start. `tol` is relative to the features' mean variance."""
+    if weights.dtype != points.dtype:
+        weights = weights.astype(points.dtype)
+    tolerance = tol * mean_variance(points, weights) if tol else 0.0
+    # Where distances are cheap, skipping pays only in the late iterations that `tol` cuts off.
+    most_work = current_layout().dense_work * (4 if tol and few_features(points) else 1)
+    dense = _work(points, capacity(n_clusters)) <= most_work and use_shards.value is None
+    room = _planned_room(n_clusters)
+
+    def iterate(start: np.ndarray) -> Clustering:
+        centres = pad_centres(start[:n_clusters], room)
+        if dense:
+            return lloyd(points, weights, centres, max_iter, tolerance)
+        state = converge(bounded.begin(weights, centres), points, weights, max_iter, tolerance)
+        return bounded.conclude(state, points, weights, max_iter)
+
+    runs: Iterator[Clustering]
+    if not isinstance(init, str):
+        runs = map(iterate, [init])
+    elif dense and n_init > 1:
+        draws = _draws(seed, room, n_init, init, points.dtype)
+        runs = _dense_restarts(points, weights, draws, n_clusters, max_iter, tolerance, init)
+    else:
+        seeds = planned("random_state", seed)
+        runs = map(iterate, _starts(points, weights, seeds, room, n_init, init)[seed])
+    for run in runs:
+        centres, labels, *rest = map(own_rows, run)
+        yield Clustering._make([centres[:n_clusters], labels, *rest])
 
 
 def converge(
@@ -96,45 +122,6 @@ def pad_centres(centres: np.ndarray, room: int = 0) -> np.ndarray:
 def mean_variance(points: jax.Array, weights: jax.Array) -> float:
     """The features' mean variance, to which a tolerance is relative."""
     return float(_mean_variance(points, weights))
-
-
-def _runs(
-    points: jax.Array,
-    weights: jax.Array,
-    n_clusters: int,
-    n_init: int,
-    seed: int,
-    init: Init,
-    max_iter: int,
-    tol: float,
-) -> Iterator[Clustering]:
-    if weights.dtype != points.dtype:
-        weights = weights.astype(points.dtype)
-    tolerance = tol * mean_variance(points, weights) if tol else 0.0
-    # Where distances are cheap, skipping pays only in the late iterations that `tol` cuts off.
-    most_work = current_layout().dense_work * (4 if tol and few_features(points) else 1)
-    dense = _work(points, capacity(n_clusters)) <= most_work and use_shards.value is None
-    room = _planned_room(n_clusters)
-
-    def iterate(start: np.ndarray) -> Clustering:
-        centres = pad_centres(start[:n_clusters], room)
-        if dense:
-            return lloyd(points, weights, centres, max_iter, tolerance)
-        state = converge(bounded.begin(weights, centres), points, weights, max_iter, tolerance)
-        return bounded.conclude(state, points, weights, max_iter)
-
-    runs: Iterator[Clustering]
-    if not isinstance(init, str):
-        runs = map(iterate, [init])
-    elif dense and n_init > 1:
-        draws = _draws(seed, room, n_init, init, points.dtype)
-        runs = _dense_restarts(points, weights, draws, n_clusters, max_iter, tolerance, init)
-    else:
-        seeds = planned("random_state", seed)
-        runs = map(iterate, _starts(points, weights, seeds, room, n_init, init)[seed])
-    for run in runs:
-        centres, labels, *rest = map(own_rows, run)
-        yield Clustering._make([centres[:n_clusters], labels, *rest])
 
 
 def _planned_room(n_clusters: int) -> int:

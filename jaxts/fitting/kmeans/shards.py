@@ -13,7 +13,7 @@ from jax.sharding import NamedSharding
 
 from jaxts.core.shards import SPLIT, use_shards
 from jaxts.data.canonical import HostOrDevice
-from jaxts.fitting.kmeans.frame import Frame, frame_of
+from jaxts.fitting.frame import Frame, frame_of
 
 
 def on_several_hosts() -> bool:

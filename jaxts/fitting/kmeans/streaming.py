@@ -9,7 +9,7 @@ from jaxts.core.means import Moments, moments_of, per_mass, refill
 from jaxts.core.shards import use_shards
 from jaxts.data.canonical import HostOrDevice
 from jaxts.fitting.blocks import row_blocks, run_blocks
-from jaxts.fitting.kmeans.frame import Frame
+from jaxts.fitting.frame import Frame
 from jaxts.fitting.kmeans.runs import pad_centres
 from jaxts.fitting.padding import working_dtype
 from jaxts.fitting.progress import progress

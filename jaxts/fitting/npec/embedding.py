@@ -12,7 +12,8 @@ from jaxts.core.pca import components_needed, principal_axes
 from jaxts.core.products import matmul
 from jaxts.data.canonical import HostOrDevice, Series
 from jaxts.fitting.blocks import block_size, map_rows
-from jaxts.fitting.padding import pad_rows, padded_size, row_mask, working_dtype
+from jaxts.fitting.frame import Frame, shifted
+from jaxts.fitting.padding import padded_size, row_mask, working_dtype
 from jaxts.fitting.scaling import common_length
 from jaxts.fitting.sharing import shared
 
@@ -29,6 +30,10 @@ class Projection(NamedTuple):
     axes: np.ndarray | None
     """(time * channel, component), or None to keep every value."""
 
+    @property
+    def frame(self) -> Frame:
+        return Frame(self.mean.ravel(), self.scale)
+
 
 class NpeSettings(NamedTuple):
     n_neighbors: int
@@ -43,26 +48,29 @@ def centre(series: Series) -> tuple[Projection, jax.Array]:
     # Offsets from one series are exact for constant steps, and small whatever the level.
     offsets = values - values[:1]
     mean = np.asarray(values[0], np.float64) + np.asarray(offsets.mean(axis=0))
-    frame = Projection(mean, float(max(offsets.max(), -offsets.min())) or 1.0, None)
-    return frame, pad_rows(_centred_rows(frame, values), padded_size(len(series)))
+    centring = Projection(mean, float(max(offsets.max(), -offsets.min())) or 1.0, None)
+    return centring, centring.frame.place(values.reshape(len(values), -1), working_dtype(values))
 
 
 def project(projection: Projection, series: Series, then: Callable = lambda points: points) -> Any:
     """The embedding of `series`, in units of the projection's scale, or what `then` makes of it."""
+    frame = projection.frame
+    shift = frame.shift_for(series.take(slice(1)).padded())
 
     def load(rows: slice) -> HostOrDevice:
-        return _centred_rows(projection, series.take(rows).resampled(len(projection.mean)))
+        values = series.take(rows).resampled(len(projection.mean))
+        return frame.for_device(values.reshape(len(values), -1))
 
     def embed(rows: jax.Array) -> Any:
-        return then(along(rows, projection.axes))
+        return then(_embed(rows, shift, projection.axes))
 
     size = block_size(len(series), projection.mean.size)
     return map_rows(embed, load, len(series), size, "Embedding")
 
 
-def along(points: jax.Array, axes: np.ndarray | None) -> jax.Array:
+def along(points: jax.Array, axes: HostOrDevice | None) -> jax.Array:
     """The coordinates of `points` along `axes`."""
-    return points if axes is None else matmul(points, axes.astype(points.dtype, copy=False))
+    return points if axes is None else matmul(points, axes.astype(points.dtype))
 
 
 @shared
@@ -90,13 +98,9 @@ def paa_axes(length: int, n_channels: int, n_pieces: int) -> np.ndarray:
     return np.kron(overlaps / overlaps.sum(axis=0), np.eye(n_channels))
 
 
-def _centred_rows(projection: Projection, values: HostOrDevice) -> HostOrDevice:
-    # Two parts keep the mean's precision where the values are float32.
-    coarse = projection.mean.astype(values.dtype)
-    centred = values - coarse[None]
-    centred -= (projection.mean - coarse).astype(values.dtype)[None]
-    centred /= projection.scale
-    return centred.astype(working_dtype(values), copy=False).reshape(len(values), -1)
+@jax.jit
+def _embed(rows: jax.Array, shift: jax.Array | None, axes: jax.Array | None) -> jax.Array:
+    return along(shifted(rows, shift), axes)
 
 
 @jax.jit

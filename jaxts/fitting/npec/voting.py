@@ -51,14 +51,14 @@ class VoteSettings(NamedTuple):
 
 def fit_on_values(series: Series, settings: VoteSettings) -> tuple[Voters, Outcome]:
     """The paper's method, on all the series."""
-    frame, points = centre(series)
+    centring, points = centre(series)
     axes, most = None, settings.n_components or DEFAULT_COMPONENTS
     if settings.embedding == "npe":
         axes = npe_axes(points, len(series), settings.npe)[:, :most].copy()
     elif settings.embedding == "pca":
         axes = pca_axes(points, len(series))[:, :most].copy()
     elif settings.embedding == "paa":
-        axes = paa_axes(len(frame.mean), series.n_channels, most)
+        axes = paa_axes(len(centring.mean), series.n_channels, most)
     width = points.shape[1] if axes is None else axes.shape[1]
     # The data decides the width, so zero axes keep a few more series from compiling again.
     points = along(points, None if axes is None else np.pad(axes, ((0, 0), (0, -width % 8))))
@@ -69,7 +69,7 @@ def fit_on_values(series: Series, settings: VoteSettings) -> tuple[Voters, Outco
     extents = measure_clusters(
         encoded, ballot.labels, np.arange(len(series)), LEAST_SPREAD * variance
     )
-    return Voters(frame._replace(axes=axes), ensemble, extents), outcome_of(
+    return Voters(centring._replace(axes=axes), ensemble, extents), outcome_of(
         extents, encoded, ballot
     )
 

@@ -13,6 +13,7 @@ from jaxts.core.neighbors import Neighbors
 from jaxts.data.canonical import Series
 from jaxts.fitting.blas import serial_blas
 from jaxts.fitting.blocks import run_blocks
+from jaxts.fitting.kmeans.runs import capacity
 from jaxts.fitting.padding import padded_size, working_dtype
 from jaxts.fitting.profile.diffusion import cluster_by_diffusion, count_at
 from jaxts.fitting.profile.encoder import (
@@ -149,7 +150,14 @@ def _profile(landmarks: Landmarks, n_clusters: int | None) -> tuple[Encoder, Com
     jobs: list[Callable] = [partial(fit_profile, landmarks)]
     if len(landmarks.rows) <= N_LANDMARKS:
         dtype = working_dtype(landmarks.series.take(slice(1)).padded())
-        jobs.append(partial(_rehearse, padded_size(len(landmarks.rows)), dtype, n_clusters))
+        jobs.append(
+            partial(
+                _rehearse,
+                padded_size(len(landmarks.rows)),
+                dtype,
+                n_clusters and capacity(n_clusters),
+            )
+        )
     profile, *_ = run_blocks(operator.call, jobs)
     return profile
 

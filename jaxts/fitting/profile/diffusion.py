@@ -92,5 +92,5 @@ def discover(points: np.ndarray, neighbors: Neighbors, diffusion: Diffusion) -> 
     diffused, centres, _ = best_grain(points, neighbors, modes, strengths)
     # Room for more, so that the number found seldom decides what is compiled.
     centres = pad_centres(centres, room=32 * (1 + len(centres) // 32))
-    run = best_kmeans(diffused, valid, len(centres), n_init=1, seed=0, init=centres)
+    run = best_kmeans(diffused, valid, len(centres), init=centres)
     return np.asarray(run.labels)[: len(points)]

@@ -1,4 +1,4 @@
-"""The coordinates that k-means computes in: centred and scaled, so that float32 is enough."""
+"""The coordinates that k-means and NPE compute in: centred and scaled, so float32 is enough."""
 
 from functools import partial
 from typing import NamedTuple
@@ -11,7 +11,7 @@ from jax import lax
 from jaxts.core.products import einsum
 from jaxts.data.canonical import HostOrDevice
 from jaxts.fitting.blocks import row_blocks
-from jaxts.fitting.padding import pad_rows, padded_size
+from jaxts.fitting.padding import pad_rows, padded_size, working_dtype
 
 # Squares of coordinates up to this size can be summed in float32.
 LARGEST = 1e12
@@ -98,8 +98,16 @@ class Frame(NamedTuple):
             "than the data's spread. If it marks a missing value, drop or fill that row."
         )
 
-    def shift(self, dtype: np.dtype) -> np.ndarray:
-        """What `shifted` needs: the origin as the sum of two rows, and a row of `1 / scale`."""
+    def for_device(self, rows: HostOrDevice) -> HostOrDevice:
+        """`rows` as `shifted` takes them: the host converts only those that are too wide."""
+        return self.inward(np.asarray(rows), working_dtype(rows)) if _too_wide(rows) else rows
+
+    def shift_for(self, rows: HostOrDevice) -> np.ndarray | None:
+        """What is left for `shifted` to do to such rows."""
+        return None if _too_wide(rows) else self._shift(working_dtype(rows))
+
+    def _shift(self, dtype: np.dtype) -> np.ndarray:
+        """The origin as the sum of two rows, and a row of `1 / scale`."""
         high = self.origin.astype(dtype)
         return np.array([high, self.origin - high, np.full(len(high), 1 / self.scale)], dtype)
 
@@ -107,7 +115,7 @@ class Frame(NamedTuple):
         self, head: HostOrDevice, tail: HostOrDevice, n_rows: int, size: int, dtype: np.dtype
     ) -> jax.Array:
         start = n_rows - len(tail) if len(head) < size else 0
-        return _inward(head, tail, start, n_rows, self.shift(dtype), size)
+        return _inward(head, tail, start, n_rows, self._shift(dtype), size)
 
 
 def frame_of(rows: HostOrDevice) -> Frame:
@@ -123,10 +131,16 @@ def frame_of(rows: HostOrDevice) -> Frame:
     return Frame(origin, 1.0)
 
 
-def shifted(rows: jax.Array, shift: jax.Array) -> jax.Array:
-    """The coordinates of `rows` that are no wider than the frame's `shift`."""
+def shifted(rows: jax.Array, shift: jax.Array | None) -> jax.Array:
+    """The coordinates of rows from `Frame.for_device`, given `Frame.shift_for` them."""
+    if shift is None:
+        return rows
     high, low, factor = shift[:, None]
     return (rows.astype(shift.dtype) - high - low) * factor
+
+
+def _too_wide(rows: HostOrDevice) -> bool:
+    return isinstance(rows, np.ndarray) and rows.dtype != working_dtype(rows)
 
 
 @partial(jax.jit, static_argnames="size")
