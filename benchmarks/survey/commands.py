@@ -53,7 +53,12 @@ def every_command() -> Iterator[Call]:
     ) -> Call:
         ours = process("-m", "jaxts", name, *arguments, file=file)
         return Call(
-            f"jaxts {name}", ours, peer, process("-c", READ + script, file=file), forms=ARRAY
+            f"jaxts {name}",
+            ours,
+            peer,
+            process("-c", READ + script, file=file),
+            sizes=(50, 30_000),
+            forms=ARRAY,
         )
 
     yield call("cluster", ["-k", K, "--save", MODEL], ROCKET_NAME, CLUSTER + WRITE)

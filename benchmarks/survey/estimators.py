@@ -198,8 +198,8 @@ def models() -> Iterator[Call]:
     yield Call("sweep, KMeans", ours, "scikit-learn", plain(loop, 1), forms=("array", "file"))
     for name in ("clusters", "similarity", "embedding"):
         yield Call(f"plot.{name}", of_model(partial(drawn, getattr(jaxts.plot, name))), forms=ARRAY)
-    draw = plain(lambda X: drawn(jaxts.plot.feature_points, X.ravel()[: len(X)]))
-    yield Call("plot.feature_points", draw, forms=ARRAY)
+    draw = plain(lambda X: drawn(jaxts.plot.feature_points, X[0]))
+    yield Call("plot.feature_points", draw, sizes=(50,), forms=ARRAY)
     swept = partial(jaxts.sweep, jaxts.KMeans(), grid=grid)
     draw = with_result(lambda _, table: drawn(jaxts.plot.sweep, table), swept)
     yield Call("plot.sweep", draw, forms=ARRAY)

@@ -1,5 +1,7 @@
 """The `jaxts` command. Each command imports JAX and pandas when it runs, so `--help` is quick."""
 
+import atexit
+import gc
 import io
 import os
 import sys
@@ -32,6 +34,9 @@ for command in (demo, cluster, predict, track, sweep):
 def main(arguments: list[str] | None = None) -> None:
     """Run a command. A user's mistake ends in one line and status 1, without a traceback."""
     keep_compilations()
+    # Searching the libraries' objects for cycles, as they load and at exit, would take a second.
+    gc.set_threshold(200_000)
+    atexit.register(gc.freeze)
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(encoding="utf-8")
     try:

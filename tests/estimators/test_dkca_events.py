@@ -59,10 +59,10 @@ def test_planted_events_are_reported_at_their_slices(seed):
     assert resized.cluster.tolist() == [cluster_of[0]]
 
 
-@pytest.mark.parametrize("k", [2, 3, 5, 7])
-def test_inertia_stays_near_that_of_a_fresh_fit(rng, k):
+@pytest.mark.parametrize(("k", "seed"), [(2, 0), (2, 8), (3, 0), (5, 0), (7, 0)])
+def test_inertia_stays_near_that_of_a_fresh_fit(k, seed):
     model = DKCA(k)
-    for points, _ in drifting(rng):
+    for points, _ in drifting(np.random.default_rng(seed)):
         fresh = sklearn.cluster.KMeans(k, n_init=10, random_state=0).fit(points)
         assert model.partial_fit(points).inertia_ <= 1.02 * fresh.inertia_
 

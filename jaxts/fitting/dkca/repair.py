@@ -31,10 +31,8 @@ TRIAL_ITERATIONS = 3
 CLUSTER_SAVING = 0.1
 # Saving this share of all the inertia is always enough.
 AMPLE_SAVING = 0.012
-# Among few clusters, one that holds several groups may take more than a swap to undo. If a cut
-# saves this share of it (a round one's saves a third), a fresh k-means on a sample is tried too.
+# Among few clusters a trap may take more than a swap to undo, so a fresh k-means is tried too.
 FEW_CLUSTERS = 16
-LUMPY = 0.45
 SAMPLE = 1024
 # A sample can rank two clusterings the wrong way round by this share of their inertia.
 SAMPLING_ERROR = 0.02
@@ -120,9 +118,7 @@ def _alternatives(engine: Engine, clusters: Checkpoint) -> Iterator[np.ndarray]:
     no_blur, k = np.zeros_like(clusters.centres[0]), len(clusters.centres)
     splits = jax.device_get(best_splits(engine, no_blur))
     yield from _swaps(splits, clusters)
-    scatter = clusters.scatter
-    lumpy = splits.gain[:k] > np.maximum(LUMPY * scatter, AMPLE_SAVING * scatter.sum())
-    if 1 < k <= FEW_CLUSTERS and lumpy.any():
+    if 1 < k <= FEW_CLUSTERS:
         yield from _fresh_centres(engine, clusters.centres)
 
 
