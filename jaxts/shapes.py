@@ -5,14 +5,13 @@ from typing import Any, NamedTuple
 import numpy as np
 import psutil
 
-from jaxts.core import reduction
 from jaxts.data.canonical import ArraySeries, Series, unpack
 from jaxts.data.dataset import split_series
 from jaxts.data.series import as_series
 from jaxts.fitting.aligned.sequential import MAX_ERROR
 from jaxts.fitting.aligned.tiles import Batch, reduce_batches, similarity_matrix
 from jaxts.fitting.padding import working_dtype
-from jaxts.fitting.samples import join_marked, mark_samples
+from jaxts.fitting.samples import join_marked, mark_by_budget, mark_by_error
 from jaxts.fitting.scaling import common_length, from_first_step
 from jaxts.settings import check_number
 
@@ -42,10 +41,7 @@ def feature_points(
     """
     max_error = check_number("max_error", max_error)
     series = as_series(X, channel_axis=channel_axis)
-    masks = mark_samples(
-        lambda values, lengths: reduction.feature_points(values, max_error, lengths),
-        series,
-    )
+    masks = mark_by_error(series, max_error)
     return _like_input(masks, series, channel_axis, False)
 
 
@@ -67,10 +63,7 @@ def compress(X: Any, ratio: float, *, channel_axis: int | None = None) -> Compre
             f"ratio={ratio} is too high: a series of {shortest} steps keeps both its ends, so the "
             f"largest valid value is {np.floor(max(1 - 2 / shortest, 0) * 1e6) / 1e6:g}."
         )
-    masks = mark_samples(
-        lambda values, lengths: reduction.points_within_budget(values, budget(lengths), lengths),
-        series,
-    )
+    masks = mark_by_budget(series, budget)
     kept = np.add.reduceat(masks, np.cumsum(series.lengths) - series.lengths, dtype=np.intp)
     reached = 1 - kept.mean(axis=1) / series.lengths
     return Compression(_like_input(masks, series, channel_axis, False), reached)

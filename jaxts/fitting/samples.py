@@ -10,11 +10,13 @@ from typing import Any
 import jax
 import numpy as np
 
+from jaxts.core import reduction
 from jaxts.data.canonical import ArraySeries, HostOrDevice, Series, pack
 from jaxts.data.resampling import bridge_packed
 from jaxts.fitting.blocks import block_size, join, row_blocks, run_blocks
 from jaxts.fitting.padding import extend_rows, padded_size
 from jaxts.fitting.scaling import from_first_step
+from jaxts.fitting.vectors import wide
 
 # Values that the host works on at a time.
 HOST_BLOCK = 2**17
@@ -22,21 +24,20 @@ HOST_BLOCK = 2**17
 Kernel = Callable[[Any, Any], jax.Array]
 """From `(row, time)` values and each row's length to a `(row, time)` mask."""
 
+_feature_points = wide(reduction.feature_points)
+_points_within_budget = wide(reduction.points_within_budget)
 
-def mark_samples(kernel: Kernel, series: Series) -> np.ndarray:
-    """The kernel's marks on each channel. Gaps are bridged, and steps count as evenly spaced."""
-    lengths = series.lengths
-    if lengths.min() == lengths.max():
-        return _mark_rows(kernel, series, int(lengths[0]))
-    # Series within a factor of 4 in length go together, so that few sizes are compiled.
-    groups = np.ceil(np.log2(np.maximum(lengths, 256)) / 2)
-    marks = np.empty((lengths.sum(), series.n_channels), bool)
-    for group in np.unique(groups):
-        part = series.take(np.flatnonzero(groups == group))
-        width = padded_size(int(part.lengths.max()), smallest=32)
-        steps = np.repeat(groups == group, lengths * series.n_channels)
-        marks.ravel()[steps] = _mark_rows(kernel, part, width).ravel()
-    return marks
+
+def mark_by_error(series: Series, max_error: float) -> np.ndarray:
+    """Which samples are feature points."""
+    return _mark(lambda values, lengths: _feature_points(values, max_error, lengths), series)
+
+
+def mark_by_budget(series: Series, budget: Callable[[np.ndarray], np.ndarray]) -> np.ndarray:
+    """The same, with at most `budget(length)` in each channel of a series."""
+    return _mark(
+        lambda values, lengths: _points_within_budget(values, budget(lengths), lengths), series
+    )
 
 
 def join_marked(series: Series, marks: Series) -> np.ndarray:
@@ -55,6 +56,22 @@ def join_marked(series: Series, marks: Series) -> np.ndarray:
 
     size = max(HOST_BLOCK * len(series) // (series.lengths.sum() * series.n_channels), 1)
     return join(run_blocks(draw, row_blocks(len(series), size)))
+
+
+def _mark(kernel: Kernel, series: Series) -> np.ndarray:
+    """The kernel's marks on each channel. Gaps are bridged, and steps count as evenly spaced."""
+    lengths = series.lengths
+    if lengths.min() == lengths.max():
+        return _mark_rows(kernel, series, int(lengths[0]))
+    # Series within a factor of 4 in length go together, so that few sizes are compiled.
+    groups = np.ceil(np.log2(np.maximum(lengths, 256)) / 2)
+    marks = np.empty((lengths.sum(), series.n_channels), bool)
+    for group in np.unique(groups):
+        part = series.take(np.flatnonzero(groups == group))
+        width = padded_size(int(part.lengths.max()), smallest=32)
+        steps = np.repeat(groups == group, lengths * series.n_channels)
+        marks.ravel()[steps] = _mark_rows(kernel, part, width).ravel()
+    return marks
 
 
 def _mark_rows(kernel: Kernel, series: Series, width: int) -> np.ndarray:

@@ -2,12 +2,11 @@
 
 import numpy as np
 
-from jaxts.core.aligned import shape_similarity
 from jaxts.core.layout import block_rows
 from jaxts.core.silhouette import distance_sums
 from jaxts.data.canonical import Series
 from jaxts.fitting.aligned.sequential import reduce_members, scaled_members
-from jaxts.fitting.aligned.tiles import compare_rows
+from jaxts.fitting.aligned.tiles import compare_rows, shape_similarity
 from jaxts.fitting.blocks import row_blocks, run_blocks
 from jaxts.fitting.npec.embedding import centre
 from jaxts.fitting.padding import pad_rows, padded_size

@@ -5,14 +5,15 @@ from typing import NamedTuple
 
 import numpy as np
 
-from jaxts.core.aligned import outline_distance, shape_similarity
 from jaxts.data.canonical import Series
 from jaxts.fitting.aligned.growth import GrowingClusters
 from jaxts.fitting.aligned.tiles import (
     HOST_ROWS,
     Batch,
     compare_rows,
+    outline_distance,
     reduce_batches,
+    shape_similarity,
     similarity_matrix,
 )
 from jaxts.fitting.blocks import join, run_blocks

@@ -6,16 +6,22 @@ from typing import NamedTuple
 import jax
 import numpy as np
 
-from jaxts.core.aligned import Outlines, outlines, shape_similarity
+from jaxts.core import aligned
+from jaxts.core.aligned import Outlines
 from jaxts.core.layout import current_layout
 from jaxts.data.canonical import HostOrDevice
 from jaxts.fitting.blocks import even_size, row_blocks, run_blocks
 from jaxts.fitting.padding import extend_rows
+from jaxts.fitting.vectors import wide
 
 Measure = Callable[[Outlines, Outlines | None], jax.Array]
 
 # The host holds this many rows of comparisons at a time.
 HOST_ROWS = 512
+
+outlines = wide(aligned.outlines)
+shape_similarity = wide(aligned.shape_similarity)
+outline_distance = wide(aligned.outline_distance)
 
 
 class Batch(NamedTuple):

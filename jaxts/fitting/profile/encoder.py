@@ -18,6 +18,7 @@ from jaxts.fitting.profile.landmarks import Landmarks
 from jaxts.fitting.profile.scaler import Scaler, fewest_rows, rows_per_block, standardise, stream
 from jaxts.fitting.resident import joined_for_one, resident
 from jaxts.fitting.sharing import shared
+from jaxts.fitting.vectors import wide
 
 Result = TypeVar("Result")
 
@@ -27,6 +28,8 @@ OVERSAMPLING = 16
 SAMPLE = 750
 BIN_DRAWS = 512
 CHUNK = 2**18
+
+_segment_features, _profile = wide(segment_features), wide(describe)
 
 
 class Encoder(NamedTuple):
@@ -117,9 +120,9 @@ def _fit_bins(landmarks: Landmarks) -> Bins:
     values = pad_rows(standardise(scaler, series.take(sample)), rows_per_block(scaler, len(series)))
     rng = np.random.default_rng(seed)
     chosen = rng.integers(len(sample) * scaler.n_channels, size=BIN_DRAWS, dtype=np.int32)
-    return choose_bins(values, segment_features(values), chosen, rng.random(BIN_DRAWS, np.float32))
+    return choose_bins(values, _segment_features(values), chosen, rng.random(BIN_DRAWS, np.float32))
 
 
 def _describe(bins: Bins, values: jax.Array) -> Any:
     # Two calls, so that the bins and the profile share one compilation of the feature points.
-    return describe(values, segment_features(values), bins)
+    return _profile(values, _segment_features(values), bins)
