@@ -33,7 +33,10 @@ def x64():
         yield
 
 
-@pytest.fixture(params=[CPU, ACCELERATOR], ids=["cpu-layout", "accelerator-layout"])
+@pytest.fixture(
+    params=[CPU, pytest.param(ACCELERATOR, marks=pytest.mark.one_jax)],
+    ids=["cpu-layout", "accelerator-layout"],
+)
 def layout(request):
     """Run a test with each backend's loop orders, whatever the hardware."""
     with use_layout(request.param):

@@ -89,7 +89,9 @@ def windows_by_time(
             (shares * sizes.repeat(counts) + 0.1).astype(int), sizes.repeat(counts) - 1
         )
         slots = np.where(full.repeat(counts), runs(np.zeros_like(counts), counts), slots)
-        values = _slot_means(values, slots + (np.cumsum(sizes) - sizes).repeat(counts), sizes.sum())
+        values = _slot_means(
+            values, slots + (np.cumsum(sizes) - sizes).repeat(counts), int(sizes.sum())
+        )
     return Windows(values, sizes, starts, spans)
 
 

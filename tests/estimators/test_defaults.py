@@ -26,6 +26,12 @@ def test_groups_are_found_and_predicted(model):
 
 
 @clusterers
+def test_a_lone_series_gets_the_label_that_it_gets_among_others(model):
+    model = clone(model).fit(X)
+    assert [model.predict(row[None])[0] for row in NEW[:9]] == model.predict(NEW)[:9].tolist()
+
+
+@clusterers
 def test_each_cluster_has_a_member_as_its_centre(model):
     model = clone(model).fit(X)
     assert model.labels_[model.medoid_indices_].tolist() == list(range(model.n_clusters_))

@@ -148,7 +148,7 @@ def test_without_ids_rows_are_known_by_value_or_place(X, rng):
 
 def test_every_form_of_input_gives_the_same_history(X, rng):
     stack = X + 0.3 * rng.normal(size=(3, N, 2)).cumsum(axis=0)
-    times = np.datetime64("2024-01-01", "ns") + np.arange(3)
+    times = np.datetime64("2024-01-01", "ns") + np.arange(3).astype("timedelta64[ns]")
     ids = np.array([f"{number:03}" for number in range(N)], object)
     table = pd.DataFrame(stack.reshape(-1, 2), columns=["a", "b"])
     table = table.assign(when=times.repeat(N), who=np.tile(ids, 3)).sample(frac=1, random_state=0)

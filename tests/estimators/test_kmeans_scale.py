@@ -44,6 +44,7 @@ def test_four_devices(tmp_path, expected):
     assert hosts[0]["shares"] == [0.25] * 4
 
 
+@pytest.mark.one_jax
 def test_two_hosts_with_their_own_rows(tmp_path, expected):
     hosts = run_workers(WORKER, tmp_path, n_hosts=2)
     check_hosts(hosts, expected)

@@ -8,6 +8,8 @@ from jaxts.datasets import control_charts
 from jaxts.fitting.npec.embedding import paa_axes
 from tests.oracles import npec as oracle
 
+pytestmark = pytest.mark.one_jax
+
 
 @pytest.fixture
 def X():

@@ -32,3 +32,9 @@ def test_a_bad_setting_is_named_and_changes_nothing(settings):
     with pytest.raises(ValueError, match=next(iter(settings))):
         model.set_params(**settings).fit(X[:5])
     np.testing.assert_array_equal(model.predict(X), before)
+
+
+def test_a_lone_series_gets_the_label_that_it_gets_among_others():
+    X = cylinder_bell_funnel(55, 32)[0]
+    model = SDCTS.as_published().fit(X)
+    assert [model.predict(row[None])[0] for row in X[:9]] == model.predict(X)[:9].tolist()

@@ -25,7 +25,6 @@ from jaxts.fitting.blocks import row_blocks, run_blocks
 from jaxts.fitting.kmeans.shards import of_every_host, own_rows
 from jaxts.fitting.progress import progress
 from jaxts.fitting.sharing import planned, shared
-from jaxts.fitting.vectors import wide
 
 Init = Literal["k-means++", "random"] | np.ndarray
 
@@ -35,8 +34,6 @@ TRIALS = 8
 QUICK_RUNS = 5
 # The host takes back control this often, for progress and Ctrl-C.
 SECONDS_PER_CALL = 0.4
-
-_restarts = wide(restarts, "spread")
 
 
 def best_kmeans(
@@ -186,7 +183,7 @@ def _dense_restarts(
 
     def run(batch: slice) -> list[Clustering]:
         chosen = np.resize(draws[batch], (size, *draws.shape[1:]))
-        runs = _restarts(points, weights, chosen, n_clusters, max_iter, tolerance, spread=spread)
+        runs = restarts(points, weights, chosen, n_clusters, max_iter, tolerance, spread=spread)
         each = zip(*jax.device_get(runs), strict=True)
         return list(map(Clustering._make, each))[: batch.stop - batch.start]
 
