@@ -19,3 +19,5 @@ from .shapes import reconstruct as reconstruct
 from .shapes import shape_similarity as shape_similarity
 from .summary import summarize as summarize
 from .sweeps import sweep as sweep
+
+__version__: str

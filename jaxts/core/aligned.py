@@ -17,7 +17,7 @@ from jaxtyping import Array, Float, Int, UInt32
 
 from jaxts.core.blocks import map_blocks
 from jaxts.core.layout import current_layout
-from jaxts.core.loops import sum_terms
+from jaxts.core.loops import written_out
 from jaxts.core.mesh import spread_rows
 from jaxts.core.reduction import feature_points
 from jaxts.core.segments import segments
@@ -126,7 +126,7 @@ def _count_pieces(a: Outlines, b: Outlines) -> Int[Array, "a b"]:
         return lax.population_count(a.bits[word][:, None] | b.bits[word][None])
 
     if len(a.bits) <= 32:
-        return sum_terms(times_in_word, len(a.bits)) - 1
+        return written_out(times_in_word, len(a.bits)) - 1
     first = times_in_word(0) - 1
     return lax.fori_loop(1, len(a.bits), lambda word, count: count + times_in_word(word), first)
 
@@ -179,7 +179,7 @@ def _visit(
             together = jnp.where(real, jnp.where(every_step, 1 - marked, -0.5), 0)
             at, mine, alone, together = lax.optimization_barrier((at, mine, alone, together))
 
-            def point(slot: Array | int) -> Array:
+            def point(slot: int) -> Array:
                 theirs, their_mark = (
                     jnp.take(array, at[:, slot], axis=0, mode="clip")
                     for array in (table(other), other.kept)
@@ -187,7 +187,7 @@ def _visit(
                 weight = alone[:, slot, None] + together[:, slot, None] * their_mark
                 return weight * term(mine[:, slot, None], theirs)
 
-            return total + sum_terms(point, layout.tile_points)
+            return total + written_out(point, layout.tile_points)
 
         zeros = jnp.zeros((len(series), len(other.counts)), own.kept.dtype)
         return lax.fori_loop(0, -(-counts.max() // layout.tile_points), add_points, zeros)

@@ -14,10 +14,15 @@ from jaxts.core.layout import current_layout
 SCAN_CHUNK = 512
 
 
+def written_out(term: Callable[[int], Array], count: int) -> Array:
+    """`term(0) + ... + term(count - 1)`, as one elementwise kernel."""
+    return reduce(jnp.add, map(term, range(count)))
+
+
 def sum_terms(term: Callable[[Array | int], Array], count: int) -> Array:
-    """`term(0) + ... + term(count - 1)`. The CPU vectorises this only when it is written out."""
+    """The same for any number of terms. The CPU vectorises it only when it is written out."""
     if current_layout().cheap_loops:
-        return reduce(jnp.add, map(term, range(count)))
+        return written_out(term, count)
     return jax.vmap(term)(jnp.arange(count, dtype=jnp.int32)).sum(axis=0)
 
 

@@ -4,12 +4,12 @@ import json
 import os
 import zipfile
 import zlib
-from importlib.metadata import version
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
+from jaxts import __version__
 from jaxts.persistence.atomic import replacing
 from jaxts.persistence.encoding import decode, encode
 from jaxts.persistence.types import ESTIMATORS, stored_name
@@ -42,7 +42,7 @@ def save(model: Any, path: str | os.PathLike) -> None:
             f"{type(model).__name__}. Save the steps of a Pipeline one by one."
         )
     arrays: list[np.ndarray] = []
-    description = {"format": FORMAT, "jaxts": version("jaxts"), "model": encode(model, arrays)}
+    description = {"format": FORMAT, "jaxts": __version__, "model": encode(model, arrays)}
     with replacing(Path(path).expanduser()) as file, zipfile.ZipFile(file, "w") as archive:
         # Without a date, the same model gives the same bytes.
         archive.writestr(zipfile.ZipInfo(DESCRIPTION), json.dumps(description))
