@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
+from numpy.lib.stride_tricks import sliding_window_view
 
 from jaxts.data.canonical import runs
 
@@ -43,7 +44,10 @@ def windows_by_count(
     firsts = np.arange(0, len(values) - window + 1, step)
     sizes = np.full(len(firsts), window)
     _check_size(len(firsts) * window * values.shape[1])
-    return Windows(values.take(runs(firsts, sizes), axis=0), sizes, times[firsts], times[:0])
+    pieces = values[:0]
+    if len(firsts):
+        pieces = np.moveaxis(sliding_window_view(values, window, axis=0)[::step], -1, 1)
+    return Windows(pieces.reshape(-1, values.shape[1]), sizes, times[firsts], times[:0])
 
 
 def windows_by_time(

@@ -42,8 +42,6 @@ def as_series(
         X = from_frame(X)
     if isinstance(X, Series):
         series = X
-    elif type(X) is np.ndarray and X.dtype.kind == "f":
-        series = _from_array(X, None, _Source(name, None, channel_axis in (1, -2)))
     elif isinstance(X, Dataset):
         series = _convert(X.values, X.times, _Source(name, X.ids, channels_first=False))
     else:

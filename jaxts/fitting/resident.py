@@ -17,7 +17,7 @@ Result = TypeVar("Result")
 def resident(prepare: Callable[[Model], Result]) -> Callable[[Model], Result]:
     """Remember `prepare(model)` until one of the model's NumPy arrays is freed.
 
-    The estimator holds nothing of it, so it pickles, saves and moves to another device as before.
+    The estimator holds nothing of it, so it still pickles, saves and moves to another device.
     """
     kept: dict[tuple, Result] = {}
 

@@ -7,7 +7,7 @@ import jax
 
 
 def wide(kernel: Callable) -> Callable:
-    """`kernel` for calls from the host. With AVX-512 it is up to 1.8 times as fast.
+    """`kernel` for calls from the host. With AVX-512 it is up to 1.4 times as fast.
 
     Core functions cannot ask for this themselves: only an outermost `jit` takes compiler options.
     """

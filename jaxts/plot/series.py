@@ -11,6 +11,7 @@ from jaxts.data.canonical import Series
 from jaxts.data.dataset import Dataset
 from jaxts.data.series import as_series
 from jaxts.estimators.centroids import CentroidClusterer
+from jaxts.fitting.aligned.sequential import MAX_ERROR
 from jaxts.inspection import members
 from jaxts.plot.style import (
     INK,
@@ -157,7 +158,7 @@ def _draw_members(ax: Axes, steps: np.ndarray, curves: np.ndarray, n_lines: int,
     ax.autoscale_view()
 
 
-def feature_points(x: Any, max_error: float = 0.075, *, ax: Axes | None = None) -> Axes:
+def feature_points(x: Any, max_error: float = MAX_ERROR, *, ax: Axes | None = None) -> Axes:
     """One series, and the lines between its feature points. `max_error` is in the series' units."""
     if np.ndim(x) != 1:
         raise ValueError(f"x must be one series, such as X[0]; got shape {np.shape(x)}.")

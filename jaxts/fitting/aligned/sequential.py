@@ -104,7 +104,7 @@ def predict_aligned(model: AlignedModel, series: Series) -> np.ndarray:
 
 def similarity_to_medoids(model: AlignedModel, series: Series, labels: np.ndarray) -> np.ndarray:
     """Eq. 12 between each series and the medoid of its cluster."""
-    _, centres, _ = _reduced(model)
+    centres = reduce_members(model.members[model.medoids], model.max_error)
 
     def own(batch: Batch) -> np.ndarray:
         rows = compare_rows(shape_similarity, batch, centres)

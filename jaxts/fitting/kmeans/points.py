@@ -16,7 +16,7 @@ from jaxts.fitting.blocks import block_size, map_rows
 from jaxts.fitting.frame import LARGEST, Frame, shifted
 from jaxts.fitting.kmeans.runs import Init, best_kmeans, mean_variance, pad_centres
 from jaxts.fitting.kmeans.shards import common_frame, of_every_host, on_several_hosts, place_shares
-from jaxts.fitting.kmeans.streaming import rows_that_fit, streamed_lloyd
+from jaxts.fitting.kmeans.streaming import blocks_of, rows_that_fit, streamed_lloyd
 from jaxts.fitting.padding import pad_rows, padded_size, working_dtype
 from jaxts.fitting.sharing import shared
 
@@ -132,8 +132,8 @@ def _for_each_row(kernel: Callable, frame: Frame, rows: HostOrDevice, centres: n
     size = block_size(len(rows), rows.shape[1] + 4)
     results, in_range = map_rows(work, lambda block: frame.for_device(rows[block]), len(rows), size)
     if not in_range.all():
-        suspects = np.flatnonzero(~in_range)[:SAMPLE]
-        frame.check(np.asarray(rows[suspects]), "X", suspects)
+        for block in blocks_of(rows):
+            frame.check(np.asarray(rows[block]), "X", range(len(rows))[block])
     return results
 
 
