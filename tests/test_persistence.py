@@ -18,15 +18,22 @@ from sklearn.pipeline import make_pipeline
 
 import jaxts
 from jaxts.persistence import types
-from tests.models.write import FOLDER, MODELS, answer, slices
+from tests.models.write import FOLDER, MODELS, answers, fit, slices
 
 OLD_FILES = sorted(FOLDER.glob("format-*/*.jaxts"))
 KMEANS = FOLDER / "format-1" / "kmeans.jaxts"
 
 
-@functools.cache
-def fitted(name):
-    return MODELS[name]()
+fitted = functools.cache(fit)
+
+
+def assert_answers(actual, expected):
+    """A later release may show more, but nothing less and nothing else."""
+    for key, value in expected.items():
+        if value.dtype.kind == "f":
+            assert_allclose(actual[key], value, rtol=1e-3, atol=1e-3, err_msg=key)
+        else:
+            assert_array_equal(actual[key], value, err_msg=key)
 
 
 @pytest.fixture
@@ -59,39 +66,38 @@ def test_a_loaded_model_has_the_same_state_and_answers(path, name):
     assert ours[1] == theirs[1]
     for mine, other in zip(ours[0], theirs[0], strict=True):
         assert_array_equal(mine, other, strict=True)
-    assert_array_equal(answer(loaded), answer(model))
+    np.testing.assert_equal(answers(name, loaded), answers(name, model))
 
 
 @pytest.mark.parametrize("file", OLD_FILES, ids=lambda file: f"{file.parent.name}/{file.stem}")
 def test_files_of_every_format_still_open(file):
-    with np.load(file.with_name("answers.npz")) as answers:
-        assert_allclose(answer(jaxts.load(file)), answers[file.stem], rtol=1e-3, atol=1e-3)
+    with np.load(file.with_suffix(".npz")) as expected:
+        assert_answers(answers(file.stem, jaxts.load(file)), expected)
 
 
 @pytest.mark.parametrize("name", ["sdcts", "npec-published", "dkca"])
 def test_a_file_goes_to_float64_and_back(path, name):
-    with np.load(FOLDER / "format-1" / "answers.npz") as answers:
-        expected = answers[name]
-    with jax.enable_x64():
-        model = jaxts.load(FOLDER / "format-1" / f"{name}.jaxts")
-        assert_allclose(answer(model), expected, atol=1e-3)
+    file = FOLDER / "format-1" / f"{name}.jaxts"
+    with jax.enable_x64(), np.load(file.with_suffix(".npz")) as expected:
+        model = jaxts.load(file)
+        assert_answers(answers(name, model), expected)
         jaxts.save(model, path)
-        expected = answer(model)
-    assert_allclose(answer(jaxts.load(path)), expected, atol=1e-3)
+        later = answers(name, model)
+    assert_answers(answers(name, jaxts.load(path)), later)
 
 
 def test_a_model_with_an_array_as_init_goes_on_identically_in_a_new_process(path):
     model = copy.deepcopy(fitted("dkca"))
     jaxts.save(model, path)
     script = (
-        "import sys, jaxts; from tests.models.write import answer;"
-        "print(answer(jaxts.load(sys.argv[1])).tolist())"
+        "import sys, jaxts; from tests.models.write import answers;"
+        "print(answers('dkca', jaxts.load(sys.argv[1]))['next centres'].tolist())"
     )
     # On a GPU this process already holds most of the memory.
     environment = os.environ | {"XLA_PYTHON_CLIENT_PREALLOCATE": "false"}
     command = [sys.executable, "-c", script, path]
     output = subprocess.check_output(command, cwd=FOLDER.parents[1], env=environment)
-    assert json.loads(output) == answer(model).tolist()
+    assert json.loads(output) == answers("dkca", model)["next centres"].tolist()
 
 
 def test_an_unfitted_model_keeps_its_parameters(path):
