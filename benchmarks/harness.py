@@ -16,7 +16,7 @@ import joblib
 import numpy as np
 import psutil
 
-from jaxts.core.products import matmul
+from jaxts.backend.precision import matmul
 
 ROUNDS = 9
 SECONDS_PER_CONTENDER = 2.0

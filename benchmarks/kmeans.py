@@ -14,7 +14,7 @@ from sklearn.metrics import pairwise_distances_argmin
 import jaxts
 from benchmarks import points
 from benchmarks.harness import Timing, card_ceilings, duration, heading, installed, on_gpu, race
-from jaxts.fitting.kmeans.runs import best_kmeans
+from jaxts.cluster.kmeans.runs import best_kmeans
 
 MAX_ITER = 2000
 SEEDS = 3

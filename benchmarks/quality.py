@@ -21,9 +21,9 @@ from tqdm import tqdm
 import jaxts
 from benchmarks import minirocket
 from benchmarks.harness import installed
-from jaxts.core.profile import SHARES
-from jaxts.data.series import Series, as_series
-from jaxts.fitting.sharing import sharing
+from jaxts.backend.sharing import sharing
+from jaxts.represent.profile import SHARES
+from jaxts.series.inputs import Series, as_series
 
 Method = Callable[[Series, np.ndarray, int], tuple[np.ndarray, np.ndarray]]
 """From the series, their classes and a seed to two labellings that should agree."""

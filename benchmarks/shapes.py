@@ -8,8 +8,8 @@ import numpy as np
 
 import jaxts
 from benchmarks.harness import card_ceilings, heading, installed, load_ucr, on_gpu, race
-from jaxts.core import aligned
 from jaxts.datasets import cylinder_bell_funnel
+from jaxts.distances import aligned
 from tests.oracles import sdcts as oracle
 
 MAX_ERROR = 0.075

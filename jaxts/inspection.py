@@ -7,11 +7,11 @@ import numpy as np
 import pandas as pd
 from sklearn.utils.validation import check_is_fitted
 
-from jaxts.data.canonical import Series
-from jaxts.data.points import as_points, ids_of
-from jaxts.data.series import as_series
 from jaxts.estimators.centroids import CentroidClusterer
 from jaxts.estimators.sdcts import SDCTS
+from jaxts.series.canonical import Series
+from jaxts.series.inputs import as_series
+from jaxts.series.points import as_points, ids_of
 
 # The share of points that rounding may give another label than the fit did.
 NEAR_TIES = 0.01

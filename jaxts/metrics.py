@@ -7,9 +7,9 @@ import pandas as pd
 from sklearn.metrics import adjusted_rand_score, normalized_mutual_info_score
 from sklearn.metrics.cluster import contingency_matrix
 
-from jaxts.data.series import as_series
-from jaxts.fitting.aligned.sequential import MAX_ERROR
-from jaxts.fitting.scores import mean_silhouette, validity
+from jaxts.cluster.scores import mean_silhouette, validity
+from jaxts.cluster.sequential import MAX_ERROR
+from jaxts.series.inputs import as_series
 from jaxts.settings import check_number
 
 __all__ = [

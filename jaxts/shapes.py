@@ -5,14 +5,14 @@ from typing import Any, NamedTuple
 import numpy as np
 import psutil
 
-from jaxts.data.canonical import ArraySeries, Series, unpack
-from jaxts.data.dataset import split_series
-from jaxts.data.series import as_series
-from jaxts.fitting.aligned.sequential import MAX_ERROR
-from jaxts.fitting.aligned.tiles import Batch, reduce_batches, similarity_matrix
-from jaxts.fitting.padding import working_dtype
-from jaxts.fitting.samples import join_marked, mark_by_budget, mark_by_error
-from jaxts.fitting.scaling import common_length, from_first_step
+from jaxts.backend.precision import working_dtype
+from jaxts.cluster.sequential import MAX_ERROR
+from jaxts.distances.tiles import Batch, reduce_batches, similarity_matrix
+from jaxts.represent.masks import join_marked, mark_by_budget, mark_by_error
+from jaxts.series.canonical import ArraySeries, Series, unpack
+from jaxts.series.dataset import split_series
+from jaxts.series.inputs import as_series
+from jaxts.series.scaling import common_length, from_first_step
 from jaxts.settings import check_number
 
 Samples = np.ndarray | list[np.ndarray]

@@ -6,11 +6,11 @@ import numpy as np
 import pandas as pd
 from sklearn.utils.validation import check_is_fitted
 
-from jaxts.data.canonical import Series
+from jaxts.backend.streaming import row_blocks
+from jaxts.cluster.sequential import similarity_to_medoids
 from jaxts.estimators.centroids import CentroidClusterer
-from jaxts.fitting.aligned.sequential import similarity_to_medoids
-from jaxts.fitting.blocks import row_blocks
 from jaxts.inspection import is_aligned, members
+from jaxts.series.canonical import Series
 from jaxts.settings import check_count
 
 # Rows whose distances to the centres are held at a time.

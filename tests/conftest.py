@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 from hypothesis import settings
 
-from jaxts.core.layout import ACCELERATOR, CPU, use_layout
+from jaxts.backend.tuning import ACCELERATOR, CPU, use_tuning
 
 settings.register_profile("quick", max_examples=20, deadline=None, derandomize=True, database=None)
 settings.load_profile("quick")
@@ -35,11 +35,11 @@ def x64():
 
 @pytest.fixture(
     params=[CPU, pytest.param(ACCELERATOR, marks=pytest.mark.one_jax)],
-    ids=["cpu-layout", "accelerator-layout"],
+    ids=["cpu-tuning", "accelerator-tuning"],
 )
-def layout(request):
+def tuning(request):
     """Run a test with each backend's loop orders, whatever the hardware."""
-    with use_layout(request.param):
+    with use_tuning(request.param):
         yield request.param
 
 

@@ -11,8 +11,8 @@ import pytest
 import jaxts
 from jaxts.cli import keep_compilations, main
 from jaxts.cli.examples import read_examples
-from jaxts.data.options import ReadOptions
-from tests.models.write import series
+from jaxts.series.tables.options import ReadOptions
+from tests.models.write import plain
 
 pytestmark = pytest.mark.one_jax
 
@@ -35,7 +35,7 @@ def run(capsys, tmp_path, monkeypatch):
     """Run the command in a folder that has `shapes.csv`: three shapes, with ids and labels."""
     monkeypatch.chdir(tmp_path)
     monkeypatch.setattr("jaxts.cli.keep_compilations", lambda: None)
-    frame = pd.DataFrame(series()[0], IDS).add_prefix("t").assign(label=list("abc") * 6)
+    frame = pd.DataFrame(plain()[0], IDS).add_prefix("t").assign(label=list("abc") * 6)
     frame.rename(index={"'@x": "''@x"}).to_csv("shapes.csv", index_label="id")
 
     def run(line, *more):
@@ -64,7 +64,7 @@ def test_each_method_finds_the_shapes(run, flags):
 
 
 def test_as_published_matches_the_estimator(run):
-    expected = jaxts.SDCTS.as_published().fit_predict(series()[0])
+    expected = jaxts.SDCTS.as_published().fit_predict(plain()[0])
     assert list(run("cluster shapes.csv --as-published").table.cluster) == list(expected)
 
 
@@ -135,7 +135,7 @@ def test_a_sweep_prints_its_table_and_keeps_the_best_model(run, tmp_path):
 
 def test_a_recording_is_clustered_by_day(run):
     load = pd.Series(
-        series()[0].ravel(), pd.date_range("2024-01-01", periods=18 * 32, freq="45min")
+        plain()[0].ravel(), pd.date_range("2024-01-01", periods=18 * 32, freq="45min")
     )
     load.iloc[[5, 50, 99]] = -999
     load.to_csv("load.csv", header=["load"], index_label="time")

@@ -6,9 +6,9 @@ import pytest
 from jax.sharding import AbstractMesh, AxisType, NamedSharding, PartitionSpec
 
 import jaxts
-from jaxts.core.layout import ACCELERATOR, use_layout
-from jaxts.core.mesh import ROWS, use_mesh
-from jaxts.fitting.devices import as_mesh
+from jaxts.backend.devices import as_mesh
+from jaxts.backend.mesh import ROWS, use_mesh
+from jaxts.backend.tuning import ACCELERATOR, use_tuning
 from tests.core.kernels import KERNELS
 from tests.core.test_portability import faults
 from tests.workers import run_workers
@@ -42,7 +42,7 @@ def test_spread_kernels_lower(name, platform):
     mesh = AbstractMesh((3,), (ROWS,), (AxisType.Auto,))
     everywhere = NamedSharding(mesh, PartitionSpec())
     shapes = [jax.ShapeDtypeStruct(a.shape, a.dtype, sharding=everywhere) for a in arguments]
-    with use_mesh(mesh), use_layout(ACCELERATOR):
+    with use_mesh(mesh), use_tuning(ACCELERATOR):
         exported = jax.export.export(jax.jit(function), platforms=[platform])(*shapes)
     assert exported.nr_devices == 3
     assert "all_gather" in exported.mlir_module()

@@ -275,7 +275,7 @@ def test_a_long_fit_shows_progress_and_stops_at_ctrl_c(name, rng, monkeypatch):
                 bars.append(self)
                 _thread.interrupt_main()
 
-    monkeypatch.setattr("jaxts.fitting.progress.tqdm", Bar)
+    monkeypatch.setattr("jaxts.backend.progress.tqdm", Bar)
     monkeypatch.setattr(sys, "stderr", terminal := Terminal())
     model = CLUSTERERS[name](**({} if "published" in name else {"n_landmarks": 18}))
     with pytest.raises(KeyboardInterrupt):

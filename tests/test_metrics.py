@@ -11,7 +11,7 @@ def test_purity_counts_each_clusters_commonest_class():
 
 
 @pytest.mark.parametrize("n_series", [30, 1300])
-def test_silhouette_matches_scikit_learn(x64, layout, n_series):
+def test_silhouette_matches_scikit_learn(x64, tuning, n_series):
     X, labels = datasets.control_charts(n_series, 8)
     labels[0] = 9
     assert metrics.silhouette(X + 1e6, labels) == pytest.approx(silhouette_score(X, labels))

@@ -17,7 +17,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 from sklearn.pipeline import make_pipeline
 
 import jaxts
-from jaxts.persistence import types
+from jaxts.io import types
 from tests.models.write import FOLDER, MODELS, answers, fit, slices
 
 OLD_FILES = sorted(FOLDER.glob("format-*/*.jaxts"))

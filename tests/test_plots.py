@@ -11,12 +11,12 @@ from numpy.testing import assert_allclose, assert_array_equal
 
 from jaxts import cut, plot
 from jaxts.plot.style import colour, sample_by_cluster
-from tests.models.write import MODELS, series, slices
+from tests.models.write import MODELS, fit, plain, slices
 
 pytestmark = pytest.mark.one_jax
 
 mpl.use("agg")
-X = series()[0]
+X = plain()[0]
 
 
 @pytest.fixture(autouse=True)
@@ -27,7 +27,7 @@ def close_figures():
 
 @functools.cache
 def fitted(name):
-    return MODELS[name](), {"kmeans": slices()[0], "dkca": slices()[1]}.get(name, X)
+    return fit(name), {"kmeans": slices()[0], "dkca": slices()[1]}.get(name, X)
 
 
 def rendered(axes):

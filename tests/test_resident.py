@@ -7,8 +7,8 @@ import jax
 import numpy as np
 import pytest
 
-from jaxts.fitting.blocks import run_blocks
-from jaxts.fitting.resident import resident
+from jaxts.backend.resident import resident
+from jaxts.backend.streaming import run_blocks
 
 
 def test_a_model_is_prepared_once_and_freed_with_its_arrays():

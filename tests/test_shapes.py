@@ -3,7 +3,7 @@ import numpy as np
 import pytest
 
 import jaxts
-from jaxts.core.layout import CPU, use_layout
+from jaxts.backend.tuning import CPU, use_tuning
 from jaxts.metrics import compression_ratio, fitting_error
 from tests.oracles import sdcts as oracle
 
@@ -20,7 +20,7 @@ def test_worked_example():
 
 def test_tiles_join_up(X, x64):
     expected = oracle.pairwise_matrix(oracle.similarity, X, X, 0.5)
-    with use_layout(CPU._replace(tile_series=16)):
+    with use_tuning(CPU._replace(tile_series=16)):
         np.testing.assert_allclose(jaxts.shape_similarity(X, max_error=0.5), expected, atol=1e-12)
         np.testing.assert_allclose(
             jaxts.shape_similarity(X[:20], X, 0.5), expected[:20], atol=1e-12

@@ -4,13 +4,13 @@ import pytest
 from numpy.testing import assert_allclose
 
 import jaxts
-from tests.models.write import MODELS, series, slices
+from tests.models.write import fit, plain, slices
 
 pytestmark = pytest.mark.one_jax
 
 
 def test_a_model_with_membership_needs_no_data():
-    model = MODELS["sdcts"]()
+    model = fit("sdcts")
     table = jaxts.summarize(model, n_unusual=2)
     assert list(table["size"]) == [6, 6, 6]
     assert list(table.representative) == list(model.ids_[model.medoid_indices_])
@@ -43,17 +43,17 @@ def test_rows_in_another_order_are_matched_by_id_or_refused():
 
 
 def test_the_published_sdcts_is_scored_by_its_similarity():
-    model, X = MODELS["sdcts-published"](), series()[0]
+    model, X = fit("sdcts-published"), plain()[0]
     scaled = (X - X.min(axis=1, keepdims=True)) / np.ptp(X, axis=1, keepdims=True)
     first = jaxts.shape_similarity(scaled, scaled[model.medoid_indices_])[model.labels_ == 0, 0]
     assert jaxts.summarize(model, X).cohesion[0] == pytest.approx(1 - 1.5 * first.mean(), abs=1e-4)
 
 
 def test_dkca_is_summed_up_by_its_lasting_ids():
-    model = MODELS["dkca"]()
+    model = fit("dkca")
     assert list(jaxts.summarize(model, slices()[1]).index) == list(model.cluster_ids_)
 
 
 def test_a_transformer_has_no_clusters():
     with pytest.raises(TypeError, match="no clusters"):
-        jaxts.summarize(MODELS["npe"]())
+        jaxts.summarize(fit("npe"))

@@ -5,9 +5,9 @@ from sklearn.base import clone
 from sklearn.metrics import adjusted_rand_score, silhouette_score
 
 from jaxts import DKCA, NPEC, SDCTS, KMeans
+from jaxts.backend.sharing import planned, shared, sharing
+from jaxts.cluster import sequential
 from jaxts.datasets import control_charts, drifting_points
-from jaxts.fitting.aligned import sequential
-from jaxts.fitting.sharing import planned, shared, sharing
 from jaxts.sweeps import sweep
 
 pytestmark = pytest.mark.one_jax

@@ -9,7 +9,7 @@ from typer import Option
 import jaxts
 from jaxts.cli.methods import AsPublished, Clusters, Method, Settings, build_estimator
 from jaxts.cli.options import Files, MinCoverage, Out, Plot, Save, Seed, Step, Window, reads_files
-from jaxts.data.options import ReadOptions
+from jaxts.series.tables.options import ReadOptions
 
 
 @reads_files

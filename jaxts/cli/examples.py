@@ -6,8 +6,8 @@ import numpy as np
 import pandas as pd
 
 from jaxts.cli.messages import say
-from jaxts.data.files import read_table, reading
-from jaxts.data.options import ReadOptions
+from jaxts.io.files import read_table, reading
+from jaxts.series.tables.options import ReadOptions
 
 MOST_LISTED = 30
 

@@ -4,7 +4,7 @@ import re
 import sys
 from dataclasses import fields
 
-from jaxts.data.options import ReadOptions
+from jaxts.series.tables.options import ReadOptions
 
 _FLAGS = {field.name: f"--{field.name.replace('_', '-')}" for field in fields(ReadOptions)}
 _ARGUMENT = re.compile(rf"(?<![\w'-])({'|'.join(_FLAGS)})=(?:'([\w-]+)')?")

@@ -8,7 +8,7 @@ from typing import Annotated, Any, Literal
 
 from typer import Argument, Option
 
-from jaxts.data.options import ReadOptions
+from jaxts.series.tables.options import ReadOptions
 
 Files = Annotated[
     list[Path],

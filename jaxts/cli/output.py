@@ -12,8 +12,8 @@ import numpy as np
 import pandas as pd
 
 from jaxts.cli.messages import say
-from jaxts.data.formulas import escape
-from jaxts.persistence.atomic import replacing
+from jaxts.io.atomic import replacing
+from jaxts.series.tables.formulas import escape
 
 
 def check_outputs(inputs: Iterable[Path], **outputs: Path | None) -> None:

@@ -7,7 +7,7 @@ from typer import Argument
 
 import jaxts
 from jaxts.cli.options import Files, MinCoverage, Out, Plot, Step, Window, reads_files
-from jaxts.data.options import ReadOptions
+from jaxts.series.tables.options import ReadOptions
 
 
 @reads_files

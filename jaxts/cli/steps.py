@@ -8,8 +8,8 @@ import pandas as pd
 import jaxts
 from jaxts.cli.messages import say
 from jaxts.cli.output import write_csv
-from jaxts.data.dataset import Dataset
-from jaxts.data.options import ReadOptions
+from jaxts.series.dataset import Dataset
+from jaxts.series.tables.options import ReadOptions
 
 # Clusters whose sizes the summary lists.
 MOST_SIZES = 30

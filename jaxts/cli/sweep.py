@@ -19,7 +19,7 @@ from jaxts.cli.methods import (
     name_and_text,
 )
 from jaxts.cli.options import Files, MinCoverage, Plot, Seed, Step, Window, reads_files
-from jaxts.data.options import ReadOptions
+from jaxts.series.tables.options import ReadOptions
 
 MOST_VALUES = 100_000
 

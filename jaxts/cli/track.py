@@ -10,13 +10,13 @@ import jaxts
 from jaxts.cli.messages import say
 from jaxts.cli.methods import AsPublished
 from jaxts.cli.options import Out, Plot, Save, Seed, reads_files
-from jaxts.data.options import ReadOptions
+from jaxts.series.tables.options import ReadOptions
 
 if TYPE_CHECKING:
     import numpy as np
     import pandas as pd
 
-    from jaxts.data.observations import Observations
+    from jaxts.series.tables.observations import Observations
 
 # Events that the summary spells out.
 MOST_EVENTS = 20
@@ -55,8 +55,8 @@ def track(
 ) -> None:
     """Follow clusters of points through time, and print a CSV with the columns time,id,cluster."""
     from jaxts.cli.output import check_outputs, write_csv, write_plot
-    from jaxts.data.observations import read_observations
-    from jaxts.data.slices import order_of
+    from jaxts.series.slices import order_of
+    from jaxts.series.tables.observations import read_observations
 
     check_outputs([file], out=out, events=events, flows=flows, paths=paths, save=save, plot=plot)
     if as_published and k is None:

@@ -1,1 +1,1 @@
-"""scikit-learn estimators: they validate, call `jaxts.fitting` and show NumPy results."""
+"""scikit-learn estimators: they validate, run a recipe and show NumPy results."""

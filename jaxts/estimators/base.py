@@ -8,8 +8,8 @@ from sklearn.base import BaseEstimator, ClusterMixin
 from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted
 
-from jaxts.data.dataset import by_id
-from jaxts.data.series import Series, as_series
+from jaxts.series.dataset import by_id
+from jaxts.series.inputs import Series, as_series
 
 
 class SeriesEstimator(BaseEstimator):

@@ -9,12 +9,13 @@ from sklearn.base import BaseEstimator, ClusterMixin
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.utils.validation import check_is_fitted, validate_data
 
-from jaxts.data.canonical import HostOrDevice, Series
-from jaxts.data.dataset import by_id
-from jaxts.data.points import as_centres, as_points, ids_of
-from jaxts.fitting.kmeans.points import label_points, point_distances
-from jaxts.fitting.kmeans.runs import Init
-from jaxts.fitting.kmeans.shards import of_every_host
+from jaxts.backend.precision import HostOrDevice
+from jaxts.cluster.kmeans.hosts import of_every_host
+from jaxts.cluster.kmeans.points import label_points, point_distances
+from jaxts.cluster.kmeans.runs import Init
+from jaxts.series.canonical import Series
+from jaxts.series.dataset import by_id
+from jaxts.series.points import as_centres, as_points, ids_of
 from jaxts.settings import RandomState, check_choice, check_seed
 
 

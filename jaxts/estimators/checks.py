@@ -6,9 +6,9 @@ from typing import Any
 import numpy as np
 from sklearn.exceptions import ConvergenceWarning
 
-from jaxts.data.canonical import Series
-from jaxts.fitting.profile.landmarks import N_LANDMARKS, Landmarks, choose_landmarks
-from jaxts.fitting.profile.scaler import SCALINGS
+from jaxts.series.canonical import Series
+from jaxts.series.landmarks import N_LANDMARKS, Landmarks, choose_landmarks
+from jaxts.series.scaler import SCALINGS
 from jaxts.settings import check_choice, check_count, check_seed
 
 PROFILE_DEFAULTS = {"scaling": "auto", "n_landmarks": N_LANDMARKS}

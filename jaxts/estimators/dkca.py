@@ -5,18 +5,18 @@ from typing import Any, Self
 import numpy as np
 import pandas as pd
 
-from jaxts.core.shards import use_shards
-from jaxts.data.options import Columns
-from jaxts.data.points import ids_of
-from jaxts.data.slices import as_ids, as_slices, host_points, split_ids
+from jaxts.backend.devices import Devices, as_mesh
+from jaxts.backend.progress import progress
+from jaxts.backend.shards import use_shards
+from jaxts.cluster.kmeans.hosts import failing_together
 from jaxts.estimators.centroids import check_enough_points
 from jaxts.estimators.tracked import TrackedClusters
-from jaxts.fitting.devices import Devices, as_mesh
-from jaxts.fitting.dkca.tracking import Pending, Rules, Start, first_slice, next_slice
-from jaxts.fitting.dkca.updates import Edits, apply_edits
-from jaxts.fitting.kmeans.shards import failing_together
-from jaxts.fitting.progress import progress
+from jaxts.series.points import ids_of
+from jaxts.series.slices import as_ids, as_slices, host_points, split_ids
+from jaxts.series.tables.options import Columns
 from jaxts.settings import RandomState, check_count
+from jaxts.tracking.steps import Pending, Rules, Start, first_slice, next_slice
+from jaxts.tracking.updates import Edits, apply_edits
 
 
 class DKCA(TrackedClusters):

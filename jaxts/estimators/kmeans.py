@@ -6,12 +6,12 @@ import numpy as np
 from sklearn.base import ClassNamePrefixFeaturesOutMixin, TransformerMixin
 from sklearn.utils import Tags
 
-from jaxts.core.shards import use_shards
-from jaxts.data.points import as_points, as_weights, ids_of
+from jaxts.backend.devices import Devices, as_mesh
+from jaxts.backend.shards import use_shards
+from jaxts.cluster.kmeans.hosts import failing_together, of_every_host
+from jaxts.cluster.kmeans.points import Search, fit_points, point_errors
 from jaxts.estimators.centroids import CentroidClusterer, check_enough_points
-from jaxts.fitting.devices import Devices, as_mesh
-from jaxts.fitting.kmeans.points import Search, fit_points, point_errors
-from jaxts.fitting.kmeans.shards import failing_together, of_every_host
+from jaxts.series.points import as_points, as_weights, ids_of
 from jaxts.settings import RandomState, check_count, check_number
 
 

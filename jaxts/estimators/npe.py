@@ -6,7 +6,7 @@ import numpy as np
 from sklearn.base import ClassNamePrefixFeaturesOutMixin, TransformerMixin
 
 from jaxts.estimators.base import SeriesEstimator
-from jaxts.fitting.npec.embedding import DEFAULT_COMPONENTS, NpeSettings, centre, npe_axes, project
+from jaxts.represent.projection import DEFAULT_COMPONENTS, NpeSettings, centre, npe_axes, project
 from jaxts.settings import check_count, check_number
 
 

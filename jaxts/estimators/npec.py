@@ -4,7 +4,9 @@ from typing import Any, Self
 
 import numpy as np
 
-from jaxts.data.canonical import Series
+from jaxts.backend.devices import Devices, on_devices
+from jaxts.cluster.voters import Outcome, Voters, coordinates_of, predict_labels, vote_on
+from jaxts.cluster.voting import VoteSettings, fit_on_profile, fit_on_values
 from jaxts.estimators.base import SeriesClusterer
 from jaxts.estimators.checks import (
     PROFILE_DEFAULTS,
@@ -14,10 +16,8 @@ from jaxts.estimators.checks import (
     warn_if_too_few,
 )
 from jaxts.estimators.npe import check_npe_settings
-from jaxts.fitting.devices import Devices, on_devices
-from jaxts.fitting.npec.voters import Outcome, Voters, coordinates_of, predict_labels, vote_on
-from jaxts.fitting.npec.voting import VoteSettings, fit_on_profile, fit_on_values
-from jaxts.fitting.profile.landmarks import N_LANDMARKS, choose_landmarks
+from jaxts.series.canonical import Series
+from jaxts.series.landmarks import N_LANDMARKS, choose_landmarks
 from jaxts.settings import RandomState, check_choice, check_count, check_seed
 
 EMBEDDINGS = {"profile": ["npe", "pca", None], "values": ["npe", "pca", "paa", None]}

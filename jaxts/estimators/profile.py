@@ -5,11 +5,11 @@ from typing import Any, Self
 import numpy as np
 from sklearn.base import ClassNamePrefixFeaturesOutMixin, TransformerMixin
 
+from jaxts.backend.devices import Devices, on_devices
 from jaxts.estimators.base import SeriesEstimator
-from jaxts.fitting.devices import Devices, on_devices
-from jaxts.fitting.profile.encoder import N_COMPONENTS, SAMPLE, encode_series, fit_profile
-from jaxts.fitting.profile.landmarks import choose_landmarks
-from jaxts.fitting.profile.scaler import SCALINGS
+from jaxts.represent.encoder import N_COMPONENTS, SAMPLE, encode_series, fit_profile
+from jaxts.series.landmarks import choose_landmarks
+from jaxts.series.scaler import SCALINGS
 from jaxts.settings import RandomState, check_choice, check_count, check_seed
 
 

@@ -5,7 +5,16 @@ from typing import Any, Self
 import numpy as np
 from sklearn.utils.metaestimators import available_if
 
-from jaxts.data.canonical import Series
+from jaxts.backend.devices import Devices, on_devices
+from jaxts.cluster.landmarks import ProfileModel, fit_profile_clusters, place, predict_labels
+from jaxts.cluster.sequential import (
+    MAX_ERROR,
+    THRESHOLD,
+    AlignedModel,
+    fit_aligned,
+    predict_aligned,
+    similarities_among,
+)
 from jaxts.estimators.base import SeriesClusterer
 from jaxts.estimators.checks import (
     PROFILE_DEFAULTS,
@@ -14,18 +23,9 @@ from jaxts.estimators.checks import (
     checked_landmarks,
     refuse_unused,
 )
-from jaxts.fitting.aligned.sequential import (
-    MAX_ERROR,
-    THRESHOLD,
-    AlignedModel,
-    fit_aligned,
-    predict_aligned,
-    similarities_among,
-)
-from jaxts.fitting.devices import Devices, on_devices
-from jaxts.fitting.profile.clusters import ProfileModel, fit_profile_clusters, place, predict_labels
-from jaxts.fitting.profile.encoder import encode_series
-from jaxts.fitting.profile.landmarks import N_LANDMARKS
+from jaxts.represent.encoder import encode_series
+from jaxts.series.canonical import Series
+from jaxts.series.landmarks import N_LANDMARKS
 from jaxts.settings import RandomState, check_choice, check_count, check_number
 
 

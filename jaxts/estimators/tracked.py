@@ -8,12 +8,12 @@ import pandas as pd
 from sklearn.utils.validation import check_is_fitted
 
 from jaxts.estimators.centroids import CentroidClusterer
-from jaxts.fitting.dkca import history
-from jaxts.fitting.dkca.engine import is_intact, mesh_of
-from jaxts.fitting.dkca.history import Step
-from jaxts.fitting.dkca.tracking import Stream
-from jaxts.fitting.frame import Frame
+from jaxts.series.coordinates import Frame
 from jaxts.settings import check_number
+from jaxts.tracking import history
+from jaxts.tracking.engine import is_intact, mesh_of
+from jaxts.tracking.history import Step
+from jaxts.tracking.steps import Stream
 
 
 class TrackedClusters(CentroidClusterer):

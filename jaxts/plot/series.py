@@ -7,11 +7,8 @@ from matplotlib.axes import Axes
 from matplotlib.collections import LineCollection
 
 from jaxts import shapes
-from jaxts.data.canonical import Series
-from jaxts.data.dataset import Dataset
-from jaxts.data.series import as_series
+from jaxts.cluster.sequential import MAX_ERROR
 from jaxts.estimators.centroids import CentroidClusterer
-from jaxts.fitting.aligned.sequential import MAX_ERROR
 from jaxts.inspection import members
 from jaxts.plot.style import (
     INK,
@@ -23,6 +20,9 @@ from jaxts.plot.style import (
     several_axes,
     spelled,
 )
+from jaxts.series.canonical import Series
+from jaxts.series.dataset import Dataset
+from jaxts.series.inputs import as_series
 from jaxts.settings import check_count
 
 # A panel's band is taken over so many members, and its lines have at most so many steps.

@@ -10,9 +10,9 @@ from matplotlib.collections import PolyCollection
 from matplotlib.ticker import StrMethodFormatter
 from sklearn.utils.validation import check_is_fitted
 
-from jaxts.fitting.dkca.history import Step
-from jaxts.fitting.dkca.lineage import NOBODY
 from jaxts.plot.style import INK, colour, legend_above, literal, one_axes, spelled, tag
+from jaxts.tracking.history import Step
+from jaxts.tracking.lineage import NOBODY
 
 # With more slices than this, ribbons would be too narrow to follow.
 MOST_RIBBON_SLICES = 40

@@ -6,8 +6,8 @@ from typing import Any
 
 import pandas as pd
 
-from jaxts.data.formulas import escape
-from jaxts.persistence.atomic import replacing
+from jaxts.io.atomic import replacing
+from jaxts.series.tables.formulas import escape
 
 SCORES = {
     "n_clusters_found": int,

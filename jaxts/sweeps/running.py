@@ -12,16 +12,16 @@ import pandas as pd
 from sklearn.base import clone
 from sklearn.model_selection import ParameterGrid
 
-from jaxts.data.dataset import Dataset
-from jaxts.data.points import as_points
-from jaxts.data.series import as_series
-from jaxts.data.slices import as_slices
+from jaxts.backend.devices import Devices, on_devices
+from jaxts.backend.progress import progress
+from jaxts.backend.sharing import sharing
+from jaxts.backend.streaming import run_blocks
 from jaxts.estimators.dkca import DKCA
 from jaxts.estimators.kmeans import KMeans
-from jaxts.fitting.blocks import run_blocks
-from jaxts.fitting.devices import Devices, on_devices
-from jaxts.fitting.progress import progress
-from jaxts.fitting.sharing import sharing
+from jaxts.series.dataset import Dataset
+from jaxts.series.inputs import as_series
+from jaxts.series.points import as_points
+from jaxts.series.slices import as_slices
 from jaxts.settings import check_seed
 from jaxts.sweeps.ledger import Ledger
 from jaxts.sweeps.scoring import judge_for

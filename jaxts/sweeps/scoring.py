@@ -6,13 +6,13 @@ import numpy as np
 from scipy.sparse import csr_array
 from sklearn.metrics import adjusted_rand_score, euclidean_distances
 
-from jaxts.data.points import as_points
-from jaxts.data.series import as_series
+from jaxts.cluster.scores import silhouettes
+from jaxts.cluster.sequential import MAX_ERROR, similarities_among
 from jaxts.estimators.centroids import CentroidClusterer
 from jaxts.estimators.profile import ShapeProfile
-from jaxts.fitting.aligned.sequential import MAX_ERROR, similarities_among
-from jaxts.fitting.scaling import common_length
-from jaxts.fitting.scores import silhouettes
+from jaxts.series.inputs import as_series
+from jaxts.series.points import as_points
+from jaxts.series.scaling import common_length
 
 SAMPLE = 1024
 

@@ -2,7 +2,11 @@
 
 import numpy as np
 
-from jaxts.core import aligned, ensemble, neighbors, npe, pca, reduction, segments, silhouette
+from jaxts.cluster import ensemble, silhouette
+from jaxts.core import segments
+from jaxts.distances import aligned, neighbors
+from jaxts.represent import feature_points as reduction
+from jaxts.represent import npe, pca
 from tests.core import kmeans_kernels, profile_kernels
 
 

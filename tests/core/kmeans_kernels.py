@@ -3,7 +3,9 @@
 import jax.numpy as jnp
 import numpy as np
 
-from jaxts.core import assignment, bounded, edits, lloyd, means, restarts, seeding, splits
+from jaxts.cluster.kmeans import assignment, bounded, means, seeding
+from jaxts.core import lloyd, restarts
+from jaxts.tracking import edits, splits
 
 N, K = 96, 4
 

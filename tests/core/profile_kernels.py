@@ -5,8 +5,9 @@ from functools import partial
 import jax.numpy as jnp
 import numpy as np
 
-from jaxts.core import compression, diffusion, graph, histograms, noise, profile, steering
-from jaxts.core.neighbors import Neighbors
+from jaxts.cluster import diffusion, graph
+from jaxts.distances.neighbors import Neighbors
+from jaxts.represent import compression, histograms, noise, profile, steering
 
 N = 24
 

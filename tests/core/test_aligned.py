@@ -4,7 +4,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from hypothesis.extra.numpy import arrays
 
-from jaxts.core.aligned import outline_distance, outlines, shape_similarity
+from jaxts.distances.aligned import outline_distance, outlines, shape_similarity
 from tests.oracles import sdcts as oracle
 
 pytestmark = pytest.mark.optimised
@@ -14,7 +14,7 @@ pytestmark = pytest.mark.optimised
     ("kernel", "measure"),
     [(shape_similarity, oracle.similarity), (outline_distance, oracle.distance)],
 )
-def test_matches_oracle(rng, x64, layout, kernel, measure):
+def test_matches_oracle(rng, x64, tuning, kernel, measure):
     X, Y = (rng.normal(size=(n, 37, 2)).cumsum(axis=1) for n in (18, 3))
     X[1], Y[0, 10:30] = 1.0, 2.0
     # Few feature points take the sparse way, and many the dense one.

@@ -4,10 +4,10 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from jaxts.core.diffusion import JUMP, diffuse, slow_modes
-from jaxts.core.graph import MOST_INCOMING, neighbor_graph, spread
-from jaxts.core.neighbors import nearest_neighbors
-from jaxts.fitting.profile.discovery import assign_sequentially
+from jaxts.cluster.diffusion import JUMP, diffuse, slow_modes
+from jaxts.cluster.discovery import assign_sequentially
+from jaxts.cluster.graph import MOST_INCOMING, neighbor_graph, spread
+from jaxts.distances.neighbors import nearest_neighbors
 from tests.oracles import profile as oracle
 
 pytestmark = pytest.mark.optimised
@@ -44,7 +44,7 @@ def test_a_hub_refuses_links_at_both_their_ends(rng, x64):
 
 
 @pytest.mark.parametrize("n_points", [12, 120])
-def test_modes_match_the_dense_eigensolver(rng, layout, n_points):
+def test_modes_match_the_dense_eigensolver(rng, tuning, n_points):
     points = rng.normal(size=(n_points, 2)) + 9 * (np.arange(n_points) % 2)[:, None]
     graph, valid = graph_of(points)
     modes = slow_modes(graph, valid, rng.normal(size=(SIZE, 32)))

@@ -5,9 +5,9 @@ from hypothesis import strategies as st
 from hypothesis.extra.numpy import arrays
 from scipy.spatial.distance import cdist
 
-from jaxts.core.neighbors import nearest_neighbors
-from jaxts.core.npe import preserving_axes
-from jaxts.core.pca import components_needed, principal_axes
+from jaxts.distances.neighbors import nearest_neighbors
+from jaxts.represent.npe import preserving_axes
+from jaxts.represent.pca import components_needed, principal_axes
 from tests.oracles import npec as oracle
 
 pytestmark = pytest.mark.optimised
@@ -19,7 +19,7 @@ def assert_same_axes(actual, expected, atol):
 
 
 @pytest.mark.parametrize("n_points", [40, 1100])
-def test_neighbors_match_oracle(rng, x64, layout, n_points):
+def test_neighbors_match_oracle(rng, x64, tuning, n_points):
     points = rng.normal(size=(n_points, 5))
     real = points[: n_points - 7]
     found = nearest_neighbors(points, 6, np.arange(n_points) < len(real))
@@ -48,7 +48,7 @@ def test_principal_axes_match_svd(rng, x64, shape):
     assert_same_axes(result.axes[:, : expected.shape[1]], expected, 1e-10)
 
 
-def test_padded_npe_matches_generalized_eigensolver(rng, x64, layout):
+def test_padded_npe_matches_generalized_eigensolver(rng, x64, tuning):
     points = rng.normal(size=(80, 9)).cumsum(axis=1)
     points -= points.mean(axis=0)
     axes, eigenvalues = oracle.preserving_axes(points, 6, 1e-3)

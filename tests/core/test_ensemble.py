@@ -4,14 +4,14 @@ from hypothesis import given
 from hypothesis import strategies as st
 from hypothesis.extra.numpy import arrays
 
-from jaxts.core.ensemble import vote, weigh_members
+from jaxts.cluster.ensemble import vote, weigh_members
 from tests.oracles import npec as oracle
 
 pytestmark = pytest.mark.optimised
 
 
 @pytest.mark.parametrize("n_members", [5, 6])
-def test_weights_match_oracle(rng, x64, layout, n_members):
+def test_weights_match_oracle(rng, x64, tuning, n_members):
     truth = rng.integers(3, size=40)
     noisy = rng.random((n_members, 40)) < rng.uniform(0.1, 0.5, (n_members, 1))
     members = np.where(noisy, rng.integers(3, size=noisy.shape), truth)

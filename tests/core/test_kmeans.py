@@ -5,14 +5,14 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from jaxts.core import bounded
-from jaxts.core.assignment import assign
-from jaxts.core.edits import Engine
-from jaxts.core.layout import ACCELERATOR, CPU, use_layout
-from jaxts.core.lloyd import lloyd
-from jaxts.core.seeding import seed_centres
-from jaxts.core.selection import fold_selected
-from jaxts.core.splits import best_splits, separations
+from jaxts.backend.selection import fold_selected
+from jaxts.backend.tuning import ACCELERATOR, CPU, use_tuning
+from jaxts.cluster.kmeans import bounded
+from jaxts.cluster.kmeans.assignment import assign
+from jaxts.cluster.kmeans.lloyd import lloyd
+from jaxts.cluster.kmeans.seeding import seed_centres
+from jaxts.tracking.edits import Engine
+from jaxts.tracking.splits import best_splits, separations
 from tests.oracles import kmeans as oracle
 
 pytestmark = pytest.mark.optimised
@@ -20,9 +20,9 @@ pytestmark = pytest.mark.optimised
 N, K = 400, 11
 
 seeds = st.integers(0, 2**32 - 1)
-# Each layout and each way to a distance once: a compilation costs more than all the examples.
+# Each tuning and each way to a distance once: a compilation costs more than all the examples.
 settings = pytest.mark.parametrize(
-    ("layout", "n_features"), [(CPU, 2), (ACCELERATOR, 10)], ids=["cpu-2", "accelerator-10"]
+    ("tuning", "n_features"), [(CPU, 2), (ACCELERATOR, 10)], ids=["cpu-2", "accelerator-10"]
 )
 
 
@@ -44,7 +44,7 @@ def run_bounded(points, weights, centres, max_iter):
 
 
 @pytest.mark.parametrize("n_features", [3, 10])
-def test_assign_finds_the_two_nearest_of_the_centres_in_use(rng, layout, n_features):
+def test_assign_finds_the_two_nearest_of_the_centres_in_use(rng, tuning, n_features):
     points, centres = rng.normal(size=(N, n_features)), rng.normal(size=(K, n_features))
     centres[4], centres[7] = np.inf, centres[2]
     nearest = jax.jit(assign)(points, centres)
@@ -57,9 +57,9 @@ def test_assign_finds_the_two_nearest_of_the_centres_in_use(rng, layout, n_featu
 @settings
 @pytest.mark.parametrize("driver", [lloyd, run_bounded])
 @given(seed=seeds, max_iter=st.sampled_from([1, 4, 300]))
-def test_both_drivers_give_lloyds_result(driver, layout, n_features, seed, max_iter):
+def test_both_drivers_give_lloyds_result(driver, tuning, n_features, seed, max_iter):
     points, weights, start = problem(seed, n_features)
-    with use_layout(layout), jax.enable_x64():
+    with use_tuning(tuning), jax.enable_x64():
         result = jax.device_get(driver(points, weights, start, max_iter))
     centres, labels, inertia, n_iter = oracle.lloyd(points, weights, start, max_iter)
     np.testing.assert_array_equal(result.labels, labels)
@@ -70,7 +70,7 @@ def test_both_drivers_give_lloyds_result(driver, layout, n_features, seed, max_i
 
 def test_few_points_are_at_risk_at_the_end(x64):
     points, weights, centres = problem(1, 2)
-    with use_layout(CPU):
+    with use_tuning(CPU):
         state = bounded.advance(bounded.begin(weights, centres), points, weights, 300)
     real = weights > 0
     assert np.mean(state.expiry[real] <= state.clock[state.labels[real]]) < 0.05
@@ -78,10 +78,10 @@ def test_few_points_are_at_risk_at_the_end(x64):
 
 @settings
 @given(seed=seeds, k=st.integers(1, K))
-def test_seeding_matches_the_oracle_for_any_k(layout, n_features, seed, k):
+def test_seeding_matches_the_oracle_for_any_k(tuning, n_features, seed, k):
     points, weights, _ = problem(seed, n_features)
     draws = np.random.default_rng(seed).random((K, 4))
-    with use_layout(layout), jax.enable_x64():
+    with use_tuning(tuning), jax.enable_x64():
         centres = np.asarray(seed_centres(points, weights, draws, k))
     np.testing.assert_array_equal(centres[:k], oracle.greedy_seeds(points, weights, draws[:k]))
     assert np.isinf(centres[k:]).all()
@@ -100,7 +100,7 @@ def count_visits(mask):
 
 
 @pytest.mark.parametrize("share", [0, 0.02, 0.5, 1])
-def test_each_selected_row_is_visited_once(rng, layout, share):
+def test_each_selected_row_is_visited_once(rng, tuning, share):
     mask = rng.random(333) < share
     np.testing.assert_array_equal(count_visits(mask), mask)
 
@@ -112,7 +112,7 @@ def test_separation_is_the_distance_in_standard_deviations(rng, x64):
     centres = np.full((K, 2), np.inf)
     centres[:3] = [0, 0], [40, 0], [7, 0]
     weights = np.ones(N)
-    with use_layout(CPU):
+    with use_tuning(CPU):
         state = bounded.advance(bounded.begin(weights, centres), points, weights, 300)
     engine = Engine(points, weights, state)
     splits = best_splits(engine, np.zeros(2))

@@ -7,14 +7,14 @@ import numpy as np
 import pytest
 
 from jaxts import NPE
-from jaxts.core.layout import ACCELERATOR, use_layout
-from jaxts.core.npe import preserving_axes
+from jaxts.backend.tuning import ACCELERATOR, use_tuning
 from jaxts.datasets import control_charts
+from jaxts.represent.npe import preserving_axes
 from tests.core.kernels import KERNELS, floats
 
 
 def lowered(function, arguments, platform):
-    with use_layout(ACCELERATOR):
+    with use_tuning(ACCELERATOR):
         return jax.jit(function).trace(*arguments).lower(lowering_platforms=(platform,)).as_text()
 
 

@@ -4,9 +4,9 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from jaxts.core import histograms, patterns, profile
-from jaxts.core.compression import compress, fit_compression
-from jaxts.core.noise import noise_edge, roughness
+from jaxts.represent import histograms, patterns, profile
+from jaxts.represent.compression import compress, fit_compression
+from jaxts.represent.noise import noise_edge, roughness
 from tests.oracles import profile as oracle
 
 pytestmark = pytest.mark.optimised
@@ -50,7 +50,7 @@ def all_responses(series):
     return np.array([oracle.responses(series, d, scale % 2) for scale, d in enumerate(dilations)])
 
 
-def test_pattern_shares_match_the_oracle(rng, layout, x64):
+def test_pattern_shares_match_the_oracle(rng, tuning, x64):
     values, thresholds = walks(0), rng.normal(size=(6, 42))
     expected = [np.mean(all_responses(x) > thresholds[..., None], axis=2).ravel() for x in values]
     shares = jax.jit(patterns.pattern_shares)(values, thresholds)

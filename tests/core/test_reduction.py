@@ -5,8 +5,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 from hypothesis.extra.numpy import arrays
 
-from jaxts.core.reduction import LONG_SERIES, feature_points, points_within_budget
-from jaxts.core.segments import segments
+from jaxts.represent.feature_points import LONG_SERIES, feature_points, points_within_budget
+from jaxts.represent.segments import segments
 from tests.oracles import sdcts as oracle
 
 pytestmark = pytest.mark.optimised
@@ -26,7 +26,7 @@ def test_worked_example():
 
 
 @pytest.mark.parametrize("shape", [(3, 1), (3, 2), (3, 3), (140, 70), (3, LONG_SERIES + 500)])
-def test_matches_oracle(rng, x64, layout, shape):
+def test_matches_oracle(rng, x64, tuning, shape):
     X = walks(rng, *shape) + 0.05 * rng.normal(size=shape) * (np.arange(shape[0]) % 2)[:, None]
     X[0] = X[0].round(1)
     np.testing.assert_array_equal(feature_points(X, 0.0751), oracle.feature_mask(X, 0.0751))
@@ -55,7 +55,7 @@ def test_budget_is_nearly_used(rng):
     assert np.asarray(points_within_budget(walks(rng, 4, 24), 8)).sum(axis=1).min() >= 6
 
 
-def test_segments_match_interpolation(rng, x64, layout):
+def test_segments_match_interpolation(rng, x64, tuning):
     X = walks(rng, 5, 40)
     kept = oracle.feature_mask(X, 0.05)
     lines = jax.device_get(segments(X, kept))

@@ -4,7 +4,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from jaxts.core import steering
+from jaxts.represent import steering
 from tests.oracles import profile as oracle
 
 pytestmark = pytest.mark.optimised

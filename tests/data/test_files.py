@@ -6,9 +6,9 @@ import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 
 import jaxts
-from jaxts.data.observations import read_observations
-from jaxts.data.options import ReadOptions
-from jaxts.data.series import as_series
+from jaxts.series.inputs import as_series
+from jaxts.series.tables.observations import read_observations
+from jaxts.series.tables.options import ReadOptions
 
 NAN = np.nan
 FRAME = pd.DataFrame(

@@ -11,7 +11,7 @@ from hypothesis import strategies as st
 from numpy.testing import assert_allclose, assert_array_equal
 
 from jaxts import Dataset
-from jaxts.data.series import as_series
+from jaxts.series.inputs import as_series
 from tests.oracles import resampling
 
 NAN = np.nan

@@ -8,9 +8,10 @@ from hypothesis import strategies as st
 from numpy.testing import assert_array_equal
 
 import jaxts
-from jaxts.data import dialect, keys
-from jaxts.data.formulas import escape, unescape
-from jaxts.data.numerals import parse_number
+from jaxts.io import dialect
+from jaxts.series.tables import keys
+from jaxts.series.tables.formulas import escape, unescape
+from jaxts.series.tables.numerals import parse_number
 
 NAN = np.nan
 IDS = ["east", "north", "west"]

@@ -13,7 +13,8 @@ from hypothesis import strategies as st
 from sklearn.exceptions import ConvergenceWarning, NotFittedError
 
 from jaxts import DKCA, Dataset
-from jaxts.fitting.dkca import tracking, updates
+from jaxts.tracking import steps as tracking
+from jaxts.tracking import updates
 from tests.oracles import kmeans as oracle
 
 # Slices stay near this size, so that all of DKCA's tests share one compilation.

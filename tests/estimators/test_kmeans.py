@@ -12,8 +12,8 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 
 from jaxts import Dataset, KMeans
-from jaxts.core import bounded
-from jaxts.fitting.kmeans import runs as driver
+from jaxts.cluster.kmeans import bounded
+from jaxts.cluster.kmeans import runs as driver
 from tests.oracles import kmeans as oracle
 
 

@@ -8,11 +8,11 @@ import pytest
 from jax.sharding import AbstractMesh, NamedSharding
 
 import jaxts
-from jaxts.core import bounded, edits, seeding, splits
-from jaxts.core.layout import ACCELERATOR, use_layout
-from jaxts.core.mesh import ROWS
-from jaxts.core.shards import SPLIT, use_shards
-from jaxts.fitting.kmeans import points, streaming
+from jaxts.backend.mesh import ROWS
+from jaxts.backend.shards import SPLIT, use_shards
+from jaxts.backend.tuning import ACCELERATOR, use_tuning
+from jaxts.cluster.kmeans import bounded, points, seeding, streaming
+from jaxts.tracking import edits, splits
 from tests.estimators.kmeans_worker import results
 from tests.workers import run_workers
 
@@ -68,7 +68,7 @@ def test_the_sharded_kernels_lower(platform):
         jax.ShapeDtypeStruct(shape, jnp.float32, sharding=NamedSharding(mesh, SPLIT))
         for shape in ((512, 12), (512,))
     ]
-    with use_shards(mesh), use_layout(ACCELERATOR):
+    with use_shards(mesh), use_tuning(ACCELERATOR):
         exported = jax.export.export(jax.jit(fit), platforms=[platform])(*shapes)
     assert exported.nr_devices == 4
     assert "all_reduce" in exported.mlir_module()

@@ -5,7 +5,7 @@ from sklearn.metrics import adjusted_rand_score
 
 from jaxts import NPEC
 from jaxts.datasets import control_charts
-from jaxts.fitting.npec.embedding import paa_axes
+from jaxts.represent.projection import paa_axes
 from tests.oracles import npec as oracle
 
 pytestmark = pytest.mark.one_jax

@@ -2,8 +2,8 @@ import numpy as np
 import pytest
 
 from jaxts import SDCTS
+from jaxts.cluster import sequential
 from jaxts.datasets import cylinder_bell_funnel
-from jaxts.fitting.aligned import sequential
 from tests.oracles import sdcts as oracle
 
 

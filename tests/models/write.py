@@ -11,7 +11,7 @@ import numpy as np
 import pandas as pd
 
 import jaxts
-from jaxts.persistence.archive import FORMAT
+from jaxts.io.models import FORMAT
 
 FOLDER = Path(__file__).parent
 RESULTS = [

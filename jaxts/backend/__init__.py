@@ -1,0 +1,1 @@
+"""How work reaches a device: blocks, padding, precision, devices and compiled programs."""

@@ -1,0 +1,108 @@
+"""Compiled programs, and the bounded store that keeps them.
+
+Each program holds memory and dozens of memory maps, and a process aborts at 65,530 maps.
+`jax.jit` would keep one for every shape that it ever saw.
+"""
+
+import inspect
+import os
+import re
+import threading
+from collections import OrderedDict
+from collections.abc import Callable, Hashable
+from functools import partial, wraps
+from typing import Any, TypeVar
+
+import jax
+
+from jaxts.backend.mesh import use_mesh
+from jaxts.backend.shards import use_shards
+from jaxts.backend.tuning import use_tuning
+
+Result = TypeVar("Result")
+
+MOST_PROGRAMS = 64
+# What decides how and where a kernel runs. Each thread has its own.
+THREAD_SETTINGS = (jax.enable_x64, jax.default_device, use_tuning, use_mesh, use_shards)
+# For kernels that the host runs on several threads: a core each, and 512-bit vectors if any.
+ONE_CORE = {"xla_cpu_prefer_vector_width": 512, "xla_cpu_multi_thread_eigen": False}
+# These wait for XLA's CPU threads from inside one of them, so two at once can deadlock.
+BLOCKING = re.compile(r'stablehlo\.fft|@lapack_.*num_batch_dims = "[1-9]')
+
+_store: OrderedDict[Hashable, Callable] = OrderedDict()
+_store_lock, _blocking_lock = threading.Lock(), threading.Lock()
+_forked = False
+
+
+def program(
+    *, static: tuple[str, ...] = (), donate: tuple[str, ...] = (), one_core: bool = False
+) -> Callable[[Callable[..., Result]], Callable[..., Result]]:
+    """`jax.jit`, except that the programs used longest ago are freed."""
+
+    def decorate(kernel: Callable[..., Result]) -> Callable[..., Result]:
+        names = list(inspect.signature(kernel).parameters)
+        nested = jax.jit(kernel, static_argnames=static)
+
+        def build(args: tuple, kwargs: dict[str, Any]) -> Callable:
+            on_cpu = jax.default_backend() == "cpu"
+            # JAX's own caches are keyed on the function, so they go when this copy does.
+            compiled = jax.jit(
+                wraps(kernel)(lambda *args, **kwargs: kernel(*args, **kwargs)),
+                static_argnames=static,
+                donate_argnames=donate,
+                compiler_options=ONE_CORE if one_core and on_cpu else None,
+            )
+            if (
+                on_cpu
+                and not one_core
+                and BLOCKING.search(compiled.lower(*args, **kwargs).as_text())
+            ):
+                return partial(_run_alone, compiled)
+            return compiled
+
+        @wraps(kernel)
+        def run(*args: Any, **kwargs: Any) -> Any:
+            given = dict(zip(names, args, strict=False), **kwargs)
+            fixed = tuple(given.pop(name, None) for name in static)
+            leaves, structure = jax.tree.flatten(given)
+            if any(isinstance(leaf, jax.core.Tracer) for leaf in leaves):
+                return nested(*args, **kwargs)
+            shapes = [(getattr(leaf, "shape", ()), getattr(leaf, "dtype", 0)) for leaf in leaves]
+            key = kernel, fixed, structure, *shapes, *(each.value for each in THREAD_SETTINGS)
+            return _stored(key, partial(build, args, kwargs))(*args, **kwargs)
+
+        return run
+
+    return decorate
+
+
+def refuse_fork() -> None:
+    """Raise an error where JAX would hang."""
+    if _forked:
+        raise RuntimeError(
+            "jaxts cannot compute in a process that was forked after it had used JAX. Start the "
+            'workers with multiprocessing.get_context("spawn"), or with joblib.'
+        )
+
+
+def _stored(key: Hashable, build: Callable[[], Callable]) -> Callable:
+    refuse_fork()
+    with _store_lock:
+        found = _store[key] = _store.pop(key) if key in _store else build()
+        while len(_store) > MOST_PROGRAMS:
+            _store.popitem(last=False)
+    return found
+
+
+def _run_alone(compiled: Callable, *args: Any, **kwargs: Any) -> Any:
+    with _blocking_lock:
+        return jax.block_until_ready(compiled(*args, **kwargs))
+
+
+def _note_fork() -> None:
+    global _forked
+    _forked = _forked or bool(_store)
+
+
+if hasattr(os, "register_at_fork"):
+    os.register_at_fork(after_in_child=_note_fork)

@@ -1,0 +1,1 @@
+"""Clusterers of points, or of anything that has distances."""

@@ -1,0 +1,1 @@
+"""k-means: one assignment step and one update step, under several drivers."""

@@ -1,1 +1,0 @@
-"""Users' input, in memory or in files, brought to one canonical form."""

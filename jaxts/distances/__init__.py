@@ -1,0 +1,1 @@
+"""Distances between series, and the search for neighbours."""

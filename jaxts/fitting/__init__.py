@@ -1,1 +1,0 @@
-"""Host loops around the kernels: padding, blocks, progress and placement on the device."""

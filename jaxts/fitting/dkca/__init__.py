@@ -1,1 +1,0 @@
-"""DKCA's step from slice to slice, and its record of what changed."""

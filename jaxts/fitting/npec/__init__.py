@@ -1,1 +1,0 @@
-"""NPEC's embeddings, its ensemble and its vote."""

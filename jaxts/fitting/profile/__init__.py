@@ -1,1 +1,0 @@
-"""The default way from series to clusters, through their shape profile."""

@@ -1,0 +1,1 @@
+"""Files: tables, archive formats and saved models."""

@@ -1,0 +1,113 @@
+"""The `.ts` and `.arff` files of the UCR and UEA archives."""
+
+import re
+from itertools import repeat
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+import pandas as pd
+from scipy.io import arff
+
+from jaxts.series.dataset import Dataset, pad_series, stack_series
+from jaxts.series.tables.frames import frame_as_table
+from jaxts.series.tables.numerals import PLAIN_NUMBER, whole_if_possible, without_markers
+from jaxts.series.tables.options import ReadOptions
+from jaxts.series.tables.table import Table
+from jaxts.series.tables.times import parse_times
+
+
+class _Record(NamedTuple):
+    values: np.ndarray
+    """Floats (time, channel)."""
+
+    label: str | None
+    times: np.ndarray | None = None
+
+
+def read_ts(path: Path, options: ReadOptions) -> Dataset:
+    """A `.ts` file: a line for each series, with `:` between its channels and before its label."""
+    flags: dict[str, bool] = {}
+    records: list[_Record] = []
+    with path.open(encoding=options.encoding) as file:
+        for number, line in enumerate(map(str.strip, file), start=1):
+            if line.startswith("@"):
+                key, *words = line[1:].casefold().split() or [""]
+                flags[key] = words[:1] == ["true"]
+            elif line and "data" in flags and line[0] not in "#%":
+                try:
+                    records.append(_ts_record(line, flags, options))
+                    if records[-1].values.shape[1] != records[0].values.shape[1]:
+                        raise ValueError("it has another number of channels than the first")
+                except ValueError as error:
+                    raise ValueError(f"Line {number} is not a series: {error}.") from None
+    if not records:
+        raise ValueError("There are no series after a line `@data`, as a .ts file must have.")
+    return _dataset(records, "a .ts file", options)
+
+
+def _ts_record(line: str, flags: dict[str, bool], options: ReadOptions) -> _Record:
+    label = None
+    if flags.get("classlabel") or flags.get("targetlabel"):
+        line, label = _split_label(line)
+    if flags.get("timestamps"):
+        steps = _timed_steps(line, options)
+        return _Record(steps.to_numpy(), label, steps.index.to_numpy())
+    return _Record(pad_series(list(map(_floats, line.split(":")))).T, label)
+
+
+def _split_label(line: str) -> tuple[str, str]:
+    values, colon, label = line.rpartition(":")
+    if not colon or "," in label:
+        raise ValueError("it does not end in `:` and a label, so the file may be cut short")
+    return values, label.strip()
+
+
+def _floats(text: str) -> np.ndarray:
+    return np.array(text.replace("?", "nan").split(","), np.float64)
+
+
+def _timed_steps(line: str, options: ReadOptions) -> pd.DataFrame:
+    """Channels of `(time,value)` pairs, lined up by time."""
+    channels = []
+    for text in re.split(r"(?<=\))\s*:", line):
+        stamps, values = zip(*re.findall(r"\(\s*([^(),]+?)\s*,([^(),]+)\)", text), strict=True)
+        if PLAIN_NUMBER.fullmatch(stamps[0]):
+            times = pd.to_numeric(list(stamps))
+        else:
+            times = parse_times(pd.Index(stamps), options.dayfirst)
+        channels.append(pd.Series(_floats(",".join(values)), times))
+    return pd.concat(channels, axis=1, sort=False).sort_index()
+
+
+def read_arff(path: Path, options: ReadOptions) -> Dataset | Table:
+    """An `.arff` file with an attribute for each step, or a relational one for the channels."""
+    try:
+        with path.open(encoding=options.encoding) as file:
+            rows, about = arff.loadarff(file)
+    except UnicodeError:
+        raise
+    except (arff.ArffError, StopIteration, IndexError, ValueError, NotImplementedError) as error:
+        raise ValueError(f"This is not an ARFF file that SciPy can read. {error}") from None
+    types = dict(zip(about.names(), about.types(), strict=True))
+    nominal = {name: rows[name].astype(str) for name in types if types[name] == "nominal"}
+    nested = [name for name in types if types[name] == "relational"]
+    if nested and len(rows):
+        series = [np.array(channels.tolist()).T for channels in rows[nested[0]]]
+        labels = list(nominal.values())[-1].tolist() if nominal else repeat(None)
+        return _dataset(list(map(_Record, series, labels)), "a relational .arff file", options)
+    frame = pd.DataFrame({name: nominal.get(name, rows[name]) for name in types})
+    return frame_as_table(frame, options)
+
+
+def _dataset(records: list[_Record], layout: str, options: ReadOptions) -> Dataset:
+    """The series, without a channel axis if it has one entry. Labels are numbers if all are."""
+    series = [without_markers(record.values, options.markers) for record in records]
+    if series[0].shape[1] == 1:
+        series = [values[:, 0] for values in series]
+    times = [record.times for record in records if record.times is not None] or None
+    labels = [record.label for record in records if record.label is not None]
+    classes = np.array(labels, object) if labels else None
+    if labels and all(map(PLAIN_NUMBER.fullmatch, labels)):
+        classes = whole_if_possible(np.array(labels, np.float64))
+    return Dataset(stack_series(series), np.arange(len(series)), classes, times, layout=layout)

@@ -1,5 +1,0 @@
-"""`jaxts.save` and `jaxts.load`."""
-
-from jaxts.persistence.archive import load, save
-
-__all__ = ["load", "save"]

@@ -1,0 +1,1 @@
+"""Representations: the points or reduced forms that stand for series."""

@@ -1,0 +1,1 @@
+"""Users' series and points in one checked form, and their scaling and alignment."""

@@ -1,0 +1,158 @@
+"""The coordinates that k-means and NPE compute in: centred and scaled, so float32 is enough."""
+
+from typing import NamedTuple
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+from jax import lax
+
+from jaxts.backend.padding import pad_rows, padded_size
+from jaxts.backend.precision import HostOrDevice, einsum, working_dtype
+from jaxts.backend.programs import program
+from jaxts.backend.streaming import row_blocks
+
+# Squares of coordinates up to this size can be summed in float32.
+LARGEST = 1e12
+# Values converted at a time on the host: they stay in its cache.
+HOST_BLOCK = 2**15
+SAMPLE = 256
+
+# What to call each row in a message, if not by its position.
+RowNumbers = np.ndarray | range | None
+
+
+class Frame(NamedTuple):
+    """A point `x` has the coordinates `(x - origin) / scale`."""
+
+    origin: np.ndarray
+    scale: float
+
+    @property
+    def squared_scale(self) -> float:
+        """The unit of inertia. Unlike `scale**2`, a product overflows to infinity."""
+        return self.scale * self.scale
+
+    def inward(self, rows: np.ndarray, dtype: np.dtype, size: int | None = None) -> np.ndarray:
+        """The coordinates of `rows`, worked out in float64, with zeros up to `size` rows."""
+        coordinates = np.zeros((size or len(rows), rows.shape[1]), dtype)
+        length = max(min(HOST_BLOCK // rows.shape[1], len(rows)), 1)
+        # NumPy is ten times slower at broadcasting a short row.
+        origins = self.origin[None].repeat(length, axis=0)
+        with np.errstate(over="ignore", invalid="ignore"):
+            for block in row_blocks(len(rows), length):
+                centred = rows[block] - origins[: block.stop - block.start]
+                np.multiply(centred, 1 / self.scale, out=coordinates[block], casting="same_kind")
+        return coordinates
+
+    def outward(self, coordinates: np.ndarray) -> np.ndarray:
+        """The points at `coordinates`, in float64."""
+        return coordinates.astype(np.float64) * self.scale + self.origin[None, :]
+
+    def coordinates(
+        self,
+        rows: np.ndarray,
+        dtype: np.dtype,
+        name: str,
+        numbers: RowNumbers = None,
+        size: int | None = None,
+    ) -> np.ndarray:
+        """`inward`, but values out of range are refused."""
+        values = self.inward(rows, dtype, size)
+        if not -LARGEST <= values.min(initial=0) <= values.max(initial=0) <= LARGEST:
+            self.check(rows, name, numbers)
+        return values
+
+    def place(self, rows: HostOrDevice, dtype: np.dtype, numbers: RowNumbers = None) -> jax.Array:
+        """The coordinates of `rows` on the device, padded. Values out of range are refused."""
+        size = padded_size(len(rows))
+        if isinstance(rows, jax.Array):
+            points = self._inward_on_device(pad_rows(rows, size), rows[:1], len(rows), size, dtype)
+        elif rows.dtype == dtype and len(rows) >= 4096:
+            # Two overlapping parts have the same shapes for all inputs of this padded size.
+            head, tail = rows[: size - size // 8], rows[-(size // 8) :]
+            points = self._inward_on_device(head, tail, len(rows), size, dtype)
+        else:
+            return jax.device_put(self.coordinates(rows, dtype, "X", numbers, size))
+        if not float(_sum_of_squares(points)) <= LARGEST**2:
+            self.check(np.asarray(rows), "X", numbers)
+        return points
+
+    def check(self, rows: np.ndarray, name: str, numbers: RowNumbers = None) -> None:
+        """Name the first of `rows` that is not finite, or too far from the origin."""
+        in_range = np.abs(self.inward(rows, np.dtype(np.float64))) <= LARGEST
+        if in_range.all():
+            return
+        row, column = np.argwhere(~in_range)[0]
+        value, number = rows[row, column], row if numbers is None else numbers[row]
+        if np.isnan(value):
+            raise ValueError(
+                f"{name} contains NaN in row {number}. KMeans and DKCA need whole points of one "
+                "length: drop or fill that row, or use SDCTS or NPEC, which accept gaps."
+            )
+        if np.isinf(value):
+            raise ValueError(f"{name} contains infinity in row {number}. Drop or replace it.")
+        raise ValueError(
+            f"{name} has the value {value:g} in row {number}, over {LARGEST:g} times farther out "
+            "than the data's spread. If it marks a missing value, drop or fill that row."
+        )
+
+    def for_device(self, rows: HostOrDevice) -> HostOrDevice:
+        """`rows` as `shifted` takes them: the host converts only those that are too wide."""
+        return self.inward(np.asarray(rows), working_dtype(rows)) if _too_wide(rows) else rows
+
+    def shift_for(self, rows: HostOrDevice) -> np.ndarray | None:
+        """What is left for `shifted` to do to such rows."""
+        return None if _too_wide(rows) else self._shift(working_dtype(rows))
+
+    def _shift(self, dtype: np.dtype) -> np.ndarray:
+        """The origin as the sum of two rows, and a row of `1 / scale`."""
+        high = self.origin.astype(dtype)
+        return np.array([high, self.origin - high, np.full(len(high), 1 / self.scale)], dtype)
+
+    def _inward_on_device(
+        self, head: HostOrDevice, tail: HostOrDevice, n_rows: int, size: int, dtype: np.dtype
+    ) -> jax.Array:
+        start = n_rows - len(tail) if len(head) < size else 0
+        return _inward(head, tail, start, n_rows, self._shift(dtype), size)
+
+
+def frame_of(rows: HostOrDevice) -> Frame:
+    """A frame around the median of a sample of `rows`, which an outlier does not drag away."""
+    for count in (SAMPLE, SAMPLE**2):
+        sample = rows[:: -(-len(rows) // count)]
+        # `place` names the rows that are not finite.
+        values = np.nan_to_num(np.asarray(sample, np.float64), posinf=0, neginf=0)
+        origin = np.partition(values, len(values) // 2, axis=0)[len(values) // 2].copy()
+        scale = float(np.abs(values - origin).max())
+        if scale > 0:
+            return Frame(origin, scale)
+    return Frame(origin, 1.0)
+
+
+def shifted(rows: jax.Array, shift: jax.Array | None) -> jax.Array:
+    """The coordinates of rows from `Frame.for_device`, given `Frame.shift_for` them."""
+    if shift is None:
+        return rows
+    high, low, factor = shift[:, None]
+    return (rows.astype(shift.dtype) - high - low) * factor
+
+
+def _too_wide(rows: HostOrDevice) -> bool:
+    return isinstance(rows, np.ndarray) and rows.dtype != working_dtype(rows)
+
+
+@program(static=("size",))
+def _inward(
+    head: jax.Array, tail: jax.Array, start: int, n_rows: int, shift: jax.Array, size: int
+) -> jax.Array:
+    real = jnp.arange(len(head)) < n_rows
+    points = jnp.pad(
+        jnp.where(real[:, None], shifted(head, shift), 0), ((0, size - len(head)), (0, 0))
+    )
+    return lax.dynamic_update_slice_in_dim(points, shifted(tail, shift), start, 0)
+
+
+@program()
+def _sum_of_squares(points: jax.Array) -> jax.Array:
+    return einsum("nd,nd->", points, points)

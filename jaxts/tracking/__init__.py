@@ -1,0 +1,1 @@
+"""DKCA: k-means carried from one time slice to the next."""
