@@ -17,6 +17,16 @@ def padded_size(size: int, smallest: int = 64) -> int:
     return (size // step + 1) * step
 
 
+def padded_length(n_steps: int) -> int:
+    """The least width that holds `n_steps`, on a ladder with 2 rungs per doubling, then 4.
+
+    >>> sorted({padded_length(n_steps) for n_steps in range(1, 513)})
+    [32, 48, 64, 96, 128, 160, 192, 224, 256, 320, 384, 448, 512]
+    """
+    step = max((1 << (n_steps - 1).bit_length()) // (4 if n_steps <= 128 else 8), 16)
+    return max(-(-n_steps // step) * step, 32)
+
+
 def pad_rows(rows: HostOrDevice, size: int, fill: float = 0) -> jax.Array:
     """`rows` on the device, extended to `size` rows."""
     return jax.device_put(extend_rows(rows, size, fill))
