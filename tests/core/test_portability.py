@@ -11,6 +11,7 @@ from jaxts.backend.tuning import ACCELERATOR, use_tuning
 from jaxts.datasets import control_charts
 from jaxts.represent.npe import preserving_axes
 from tests.core.kernels import KERNELS, floats
+from tests.transfers import transfers
 
 
 def lowered(function, arguments, platform):
@@ -65,12 +66,11 @@ def test_npe_is_one_program_without_data_dependent_loops():
     assert not faults(program)
 
 
-def test_npe_fetches_as_often_for_many_points_as_for_few(monkeypatch):
-    array_type, fetches = type(jax.numpy.zeros(1)), []
-    wait = jax.device_get
-    monkeypatch.setattr(jax, "device_get", lambda tree: fetches.append(1) or wait(tree))
-    for method in ("__bool__", "__int__", "__float__", "item", "block_until_ready"):
-        monkeypatch.setattr(array_type, method, lambda self: pytest.fail("waited for the device"))
+def test_npe_waits_as_often_for_many_points_as_for_few():
+    waits = []
     for n_series in (120, 1200):
-        NPE(5).fit(control_charts(n_series, 24)[0])
-    assert len(fetches) == 4
+        with transfers() as seen:
+            NPE(5).fit(control_charts(n_series, 24)[0])
+        waits.append(seen.waits)
+    assert waits[0] == waits[1]
+    assert 0 < len(waits[0]) <= 4
