@@ -8,16 +8,19 @@ import pickle
 import subprocess
 import sys
 import zipfile
+from typing import NamedTuple
 
 import jax
 import numpy as np
 import pandas as pd
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
+from sklearn import config_context
+from sklearn.base import clone
 from sklearn.pipeline import make_pipeline
 
 import jaxts
-from jaxts.io import types
+from jaxts.estimators.state import Estimator
 from tests.models.write import FOLDER, MODELS, answers, fit, slices
 
 OLD_FILES = sorted(FOLDER.glob("format-*/*.jaxts"))
@@ -62,11 +65,14 @@ def test_a_loaded_model_has_the_same_state_and_answers(path, name):
     model = copy.deepcopy(fitted(name))
     loaded = through_a_file(model, path)
     assert type(loaded) is type(model)
-    ours, theirs = (jax.tree.flatten(each.__getstate__()) for each in (loaded, model))
+    ours_by_name = loaded._state()
+    ours, theirs = (jax.tree.flatten(each._state()) for each in (loaded, model))
     assert ours[1] == theirs[1]
     for mine, other in zip(ours[0], theirs[0], strict=True):
         assert_array_equal(mine, other, strict=True)
     np.testing.assert_equal(answers(name, loaded), answers(name, model))
+    with np.load(path) as arrays:
+        assert set(arrays) <= {"jaxts.json", "init", *ours_by_name}
 
 
 @pytest.mark.parametrize("file", OLD_FILES, ids=lambda file: f"{file.parent.name}/{file.stem}")
@@ -129,11 +135,56 @@ def test_ids_come_back_exactly(path, ids):
     assert_array_equal(through_a_file(model, path).ids_, ids, strict=True)
 
 
-def test_every_listed_type_exists_and_every_estimator_is_listed():
-    for name in types.ESTIMATORS | types.RECORDS:
-        assert types.stored_name(types.stored_type(name)) == name
-    public = {name for name in jaxts.__all__ if hasattr(getattr(jaxts, name), "get_params")}
-    assert public == set(types.ESTIMATORS)
+ESTIMATORS = [kind for name in jaxts.__all__ if hasattr(kind := getattr(jaxts, name), "get_params")]
+
+
+@pytest.mark.parametrize("kind", ESTIMATORS)
+def test_every_estimator_can_be_saved_and_keeps_its_devices_in_copies(path, kind):
+    model = kind()
+    assert through_a_file(model, path).get_params() == model.get_params()
+    if "devices" in model.get_params():
+        for devices in (jax.devices(), jax.sharding.Mesh(jax.devices(), "x")):
+            assert clone(model.set_params(devices=devices)).devices == devices
+            assert pickle.loads(pickle.dumps(model)).devices == jax.devices()
+
+
+def test_a_sweep_takes_a_list_of_devices():
+    table = jaxts.sweep(jaxts.KMeans(devices=jax.devices()), slices()[0], {"n_clusters": [2, 3]})
+    assert table.best_estimator_.devices == jax.devices()
+
+
+def test_routing_requests_are_no_obstacle_and_the_kind_of_output_is_kept(path):
+    with config_context(enable_metadata_routing=True):
+        model = copy.copy(fitted("kmeans")).set_fit_request(sample_weight=True)
+    loaded = through_a_file(model.set_output(transform="pandas"), path)
+    pd.testing.assert_frame_equal(loaded.transform(slices()[0]), model.transform(slices()[0]))
+
+
+def test_records_are_stored_flat_and_may_be_regrouped():
+    class Short(NamedTuple):
+        a: int
+
+    class Long(NamedTuple):
+        a: int
+        b: str
+        newer: float = 0.5
+
+    class Nest(NamedTuple):
+        part: Short | Long
+        c: int | None
+
+    class Nested(Estimator):
+        _model: Nest
+
+    model = Nested()
+    for state, part in [({"a": 1}, Short(1)), ({"a": 1, "b": "x"}, Long(1, "x", 0.5))]:
+        model._restore(state | {"size_": 3})
+        assert (model._model, model.size_) == (Nest(part, None), 3)
+        assert model._state() == part._asdict() | {"size_": 3}
+    with pytest.raises(ValueError, match=r"no use for \['d'\]"):
+        model._restore({"a": 1, "d": 2})
+    with pytest.raises(KeyError, match="'a'"):
+        model._restore({"c": 1})
 
 
 def test_a_file_cut_short_or_altered_is_refused(path):
@@ -147,8 +198,8 @@ def test_a_file_cut_short_or_altered_is_refused(path):
 
 
 def test_a_newer_file_asks_for_an_upgrade(path):
-    with pytest.raises(ValueError, match=r"format 2, from a newer jaxts.*upgrade"):
-        jaxts.load(rewritten(path, lambda description: description.update(format=2)))
+    with pytest.raises(ValueError, match=r"format 3, from a newer jaxts.*upgrade"):
+        jaxts.load(rewritten(path, lambda description: description.update(format=3)))
 
 
 class MakesAFolder:
@@ -168,7 +219,9 @@ def test_foreign_files_are_refused_and_run_no_code(tmp_path, path):
         lambda: path.write_text("id,cluster\n"),
         lambda: pd.DataFrame([1]).to_excel(path, engine="openpyxl"),
         lambda: rewritten(path, **{"0.npy": pickled.getvalue()}),
-        lambda: rewritten(path, lambda it: it["model"]["state"].update(init=call)),
+        lambda: rewritten(path, lambda it: it["model"]["state"].update(_frame=call)),
+        lambda: rewritten(path, lambda it: it["model"]["state"].update(predict=0)),
+        lambda: rewritten(path, lambda it: it["model"].update(estimator="read")),
         lambda: rewritten(path, lambda it: it["model"].update(estimator="os:mkdir")),
         lambda: rewritten(path, lambda it: it["model"].update(state={})),
     ]

@@ -4,15 +4,16 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from sklearn.base import BaseEstimator, ClusterMixin
+from sklearn.base import ClusterMixin
 from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted
 
+from jaxts.estimators.state import Estimator
 from jaxts.series.dataset import by_id
 from jaxts.series.inputs import Series, as_series
 
 
-class SeriesEstimator(BaseEstimator):
+class SeriesEstimator(Estimator):
     """An estimator whose rows are series, of any length and with gaps and channels."""
 
     channel_axis: int | None

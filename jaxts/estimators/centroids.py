@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from sklearn.base import BaseEstimator, ClusterMixin
+from sklearn.base import ClusterMixin
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.utils.validation import check_is_fitted, validate_data
 
@@ -13,13 +13,14 @@ from jaxts.backend.precision import HostOrDevice
 from jaxts.cluster.kmeans.hosts import of_every_host
 from jaxts.cluster.kmeans.points import label_points, point_distances
 from jaxts.cluster.kmeans.runs import Init
+from jaxts.estimators.state import Estimator
 from jaxts.series.canonical import Series
 from jaxts.series.dataset import by_id
 from jaxts.series.points import as_centres, as_points, ids_of
 from jaxts.settings import RandomState, check_choice, check_seed
 
 
-class CentroidClusterer(ClusterMixin, BaseEstimator):
+class CentroidClusterer(ClusterMixin, Estimator):
     """A clusterer of points that gives each the label of its nearest centre."""
 
     init: Any

@@ -11,6 +11,7 @@ from jaxts.backend.shards import use_shards
 from jaxts.cluster.kmeans.hosts import failing_together, of_every_host
 from jaxts.cluster.kmeans.points import Search, fit_points, point_errors
 from jaxts.estimators.centroids import CentroidClusterer, check_enough_points
+from jaxts.series.coordinates import Frame
 from jaxts.series.points import as_points, as_weights, ids_of
 from jaxts.settings import RandomState, check_count, check_number
 
@@ -50,6 +51,8 @@ class KMeans(ClassNamePrefixFeaturesOutMixin, TransformerMixin, CentroidClustere
     >>> model.labels_.tolist(), model.cluster_centers_.round(3).tolist()
     ([0, 0, 1, 1], [[0.5], [8.5]])
     """
+
+    _frame: Frame
 
     def __init__(
         self,

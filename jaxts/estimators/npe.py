@@ -6,7 +6,14 @@ import numpy as np
 from sklearn.base import ClassNamePrefixFeaturesOutMixin, TransformerMixin
 
 from jaxts.estimators.base import SeriesEstimator
-from jaxts.represent.projection import DEFAULT_COMPONENTS, NpeSettings, centre, npe_axes, project
+from jaxts.represent.projection import (
+    DEFAULT_COMPONENTS,
+    NpeSettings,
+    Projection,
+    centre,
+    npe_axes,
+    project,
+)
 from jaxts.settings import check_count, check_number
 
 
@@ -48,6 +55,8 @@ class NPE(ClassNamePrefixFeaturesOutMixin, TransformerMixin, SeriesEstimator):
     >>> NPE(5).fit_transform(control_charts(60)[0]).shape
     (60, 5)
     """
+
+    _projection: Projection
 
     def __init__(
         self,

@@ -64,6 +64,8 @@ class NPEC(SeriesClusterer):
     n_clusters_, n_components_ : int
     """
 
+    _model: Voters
+
     def __init__(
         self,
         n_clusters: int = 8,

@@ -7,7 +7,7 @@ from sklearn.base import ClassNamePrefixFeaturesOutMixin, TransformerMixin
 
 from jaxts.backend.devices import Devices, on_devices
 from jaxts.estimators.base import SeriesEstimator
-from jaxts.represent.encoder import N_COMPONENTS, SAMPLE, encode_series, fit_profile
+from jaxts.represent.encoder import N_COMPONENTS, SAMPLE, Encoder, encode_series, fit_profile
 from jaxts.series.landmarks import choose_landmarks
 from jaxts.series.scaler import SCALINGS
 from jaxts.settings import RandomState, check_choice, check_count, check_seed
@@ -44,6 +44,8 @@ class ShapeProfile(ClassNamePrefixFeaturesOutMixin, TransformerMixin, SeriesEsti
     >>> ShapeProfile().fit_transform(control_charts(60)[0]).shape
     (60, 48)
     """
+
+    _encoder: Encoder
 
     def __init__(
         self,

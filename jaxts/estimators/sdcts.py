@@ -83,6 +83,8 @@ class SDCTS(SeriesClusterer):
     (3, 64)
     """
 
+    _model: ProfileModel | AlignedModel
+
     def __init__(
         self,
         n_clusters: int | None = None,
@@ -171,7 +173,7 @@ class SDCTS(SeriesClusterer):
         classes = check_examples(examples, series, n_clusters)
         landmarks = checked_landmarks(self, series, n_clusters)
         model, placement = fit_profile_clusters(landmarks, n_clusters, resolution, classes)
-        self._model: ProfileModel | AlignedModel = model
+        self._model = model
         self.labels_, self.membership_ = placement
         return model.extents.medoids
 

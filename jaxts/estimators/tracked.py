@@ -2,7 +2,6 @@
 
 from typing import Any
 
-import jax
 import numpy as np
 import pandas as pd
 from sklearn.utils.validation import check_is_fitted
@@ -11,8 +10,9 @@ from jaxts.estimators.centroids import CentroidClusterer
 from jaxts.series.coordinates import Frame
 from jaxts.settings import check_number
 from jaxts.tracking import history
-from jaxts.tracking.engine import is_intact, mesh_of
 from jaxts.tracking.history import Step
+from jaxts.tracking.repair import Checkpoint
+from jaxts.tracking.roster import Roster
 from jaxts.tracking.steps import Stream
 
 
@@ -86,9 +86,45 @@ class TrackedClusters(CentroidClusterer):
     def __sklearn_is_fitted__(self) -> bool:
         return "_stream" in vars(self)
 
+    def _state(self) -> dict[str, Any]:
+        if not self.__sklearn_is_fitted__():
+            return {}
+        stream, roster = self._stream, self._stream.roster
+        next_point_id = stream.next_point_id
+        if next_point_id is None and roster.ids.dtype.kind in "iu":
+            next_point_id = int(roster.ids[: roster.n_slots].max()) + 1
+        return {
+            **{name: value for name, value in vars(self).items() if name.endswith("_in_")},
+            **stream.frame._asdict(),
+            "points": roster.points[roster.live],
+            "ids": self.ids_,
+            "labels": self.labels_,
+            **{f"checked_{name}": value for name, value in stream.checked._asdict().items()},
+            "next_cluster_id": stream.next_cluster_id,
+            "next_point_id": next_point_id,
+            **history.as_columns([step._asdict() for step in self.history_]),
+        }
+
+    def _restore(self, state: dict[str, Any]) -> None:
+        if not state:
+            return
+        self.__dict__.update(
+            {name: value for name, value in state.items() if name.endswith("_in_")}
+        )
+        self.history_ = history.from_columns(state)
+        self._stream = Stream(
+            Frame(state["origin"], state["scale"]),
+            Roster(state["points"], state["ids"], state["labels"], len(state["ids"]), {}),
+            None,
+            Checkpoint(*(state[f"checked_{name}"] for name in Checkpoint._fields)),
+            self.history_[-1],
+            state["next_cluster_id"],
+            state["next_point_id"],
+        )
+
     def __getstate__(self) -> dict[str, Any]:
         """The state, with copies of all that a step changes in place."""
-        state = dict(super().__getstate__())
+        state = super().__getstate__()
         if self.__sklearn_is_fitted__():
             state.update(_stream=_detached(self._stream), history_=list(self.history_))
         return state
@@ -119,7 +155,5 @@ class TrackedClusters(CentroidClusterer):
 
 
 def _detached(stream: Stream) -> Stream:
-    engine = stream.engine
-    # An engine that is split over devices is loaded anew by the next step.
-    engine = jax.tree.map(np.array, engine) if is_intact(engine) and not mesh_of(engine) else None
-    return stream._replace(roster=stream.roster.copy(), engine=engine)
+    """The next step loads the slice onto the device again."""
+    return stream._replace(roster=stream.roster.copy(), engine=None)

@@ -9,12 +9,13 @@ from typing import Any
 
 import numpy as np
 
-from jaxts import __version__
+import jaxts
+from jaxts.estimators.state import Estimator
 from jaxts.io.atomic import replacing
 from jaxts.io.encoding import decode, encode
-from jaxts.io.types import ESTIMATORS, stored_name
+from jaxts.io.upgrade import from_format_1
 
-FORMAT = 1
+FORMAT = 2
 DESCRIPTION = "jaxts.json"
 
 # What a file that is cut short, altered or of another kind can cause while it is read.
@@ -36,18 +37,27 @@ _DAMAGE = (
 
 def save(model: Any, path: str | os.PathLike) -> None:
     """Write a jaxts estimator, fitted or not, to `path`. If that fails, an old file stays whole."""
-    if stored_name(type(model)) not in ESTIMATORS:
+    if _estimator_named(type(model).__name__) is not type(model):
         raise TypeError(
-            f"jaxts.save(model, path) takes one of {', '.join(ESTIMATORS)}; got "
+            f"jaxts.save(model, path) takes one of jaxts' own estimators; got "
             f"{type(model).__name__}. Save the steps of a Pipeline one by one."
         )
-    arrays: list[np.ndarray] = []
-    description = {"format": FORMAT, "jaxts": __version__, "model": encode(model, arrays)}
+    parameters, arrays = model.get_params(), dict[str, np.ndarray]()
+    if "devices" in parameters:  # They belong to the machine, not to the model.
+        parameters["devices"] = None
+    description = {
+        "format": FORMAT,
+        "jaxts": jaxts.__version__,
+        "estimator": type(model).__name__,
+        "state": {name: encode(name, value, arrays) for name, value in model._state().items()},
+        "parameters": {name: encode(name, value, arrays) for name, value in parameters.items()},
+        "output": getattr(model, "_sklearn_output_config", {}),
+    }
     with replacing(Path(path).expanduser()) as file, zipfile.ZipFile(file, "w") as archive:
         # Without a date, the same model gives the same bytes.
         archive.writestr(zipfile.ZipInfo(DESCRIPTION), json.dumps(description))
-        for number, array in enumerate(arrays):
-            with archive.open(zipfile.ZipInfo(f"{number}.npy"), "w", force_zip64=True) as member:
+        for name, array in arrays.items():
+            with archive.open(zipfile.ZipInfo(f"{name}.npy"), "w", force_zip64=True) as member:
                 np.lib.format.write_array(member, array, allow_pickle=False)
 
 
@@ -57,8 +67,9 @@ def load(path: str | os.PathLike) -> Any:
         try:
             with zipfile.ZipFile(file) as archive:
                 description = _description(archive)
-                if description["format"] == FORMAT:
-                    return _estimator(description["model"], archive)
+                if description["format"] <= FORMAT:
+                    content = _content(description, archive)
+                    return _estimator(from_format_1(content) if content["format"] == 1 else content)
         except _DAMAGE as error:
             raise ValueError(
                 f"{path} is not a jaxts model file, or it is damaged or cut short "
@@ -80,17 +91,29 @@ def _description(archive: zipfile.ZipFile) -> dict[str, Any]:
     return description
 
 
-def _estimator(node: dict[str, Any], archive: zipfile.ZipFile) -> Any:
+def _content(description: dict[str, Any], archive: zipfile.ZipFile) -> dict[str, Any]:
     unread = set(archive.namelist())
 
-    def array(number: int) -> np.ndarray:
-        unread.remove(name := f"{number}.npy")  # Once each, so memory stays near the file's size.
+    def array(key: str) -> np.ndarray:
+        unread.remove(name := f"{key}.npy")  # Once each, so memory stays near the file's size.
         with archive.open(name) as member:
             values = np.lib.format.read_array(member, allow_pickle=False)
             if member.read(1):  # Reaching the end is also what checks the checksum.
                 raise ValueError(f"{name} is longer than its array")
         return values
 
-    if node.get("estimator") not in ESTIMATORS:
-        raise ValueError(f"it holds {node.get('estimator')!r}, which this jaxts does not know")
-    return decode(node, array)
+    return decode(description, array)
+
+
+def _estimator(content: dict[str, Any]) -> Estimator:
+    if (kind := _estimator_named(content["estimator"])) is None or not content["parameters"]:
+        raise ValueError(f"it holds no {content['estimator']!r} that this jaxts knows")
+    model = kind(**content["parameters"])
+    model._restore(content["state"])
+    return model.set_output(**content["output"]) if content["output"] else model
+
+
+def _estimator_named(name: str) -> type[Estimator] | None:
+    """The only types that a file can name: the estimators that the package exports."""
+    kind = getattr(jaxts, name, None)
+    return kind if isinstance(kind, type) and issubclass(kind, Estimator) else None

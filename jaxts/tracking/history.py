@@ -61,6 +61,49 @@ class Step(NamedTuple):
         return (self.inertia + between) / self.sizes.sum()
 
 
+_SCALARS = ("step", "inertia", "n_iter", "converged", "repaired")
+_ARRAYS = ("cluster_ids", "centers", "sizes", "labels", "ids")
+_TABLES = {"changes": Changes._fields, "flows": Flows._fields, "events": Event._fields}
+
+
+def as_columns(steps: Sequence[dict[str, Any]]) -> dict[str, np.ndarray]:
+    """The fields of steps as flat arrays. Arrays lie end to end, and a length of -1 is None."""
+    columns = {name: np.array([step[name] for step in steps]) for name in _SCALARS}
+    columns["time"] = np.fromiter((step["time"] for step in steps), object)
+    steps = [step | {"events": list(zip(*step["events"], strict=True))} for step in steps]
+    ragged = {name: [step[name] for step in steps] for name in _ARRAYS} | {
+        f"{table}_{field}": [step[table][at] if step[table] else None for step in steps]
+        for table, fields in _TABLES.items()
+        for at, field in enumerate(fields)
+    }
+    for name, parts in ragged.items():
+        columns[name] = np.concatenate([part for part in parts if part is not None] or [[]])
+        columns[f"{name}_lengths"] = np.array([-1 if part is None else len(part) for part in parts])
+    return {f"history_{name}": column for name, column in columns.items()}
+
+
+def from_columns(columns: dict[str, np.ndarray]) -> list[Step]:
+    """The steps that `as_columns` was given."""
+
+    def parts(name: str) -> list[Any]:
+        lengths = columns[f"history_{name}_lengths"]
+        pieces = np.split(columns[f"history_{name}"], np.maximum(lengths, 0).cumsum()[:-1])
+        return [None if n < 0 else piece for n, piece in zip(lengths, pieces, strict=True)]
+
+    changes, flows, events = (
+        zip(*(parts(f"{table}_{field}") for field in fields), strict=True)
+        for table, fields in _TABLES.items()
+    )
+    fields = {name: columns[f"history_{name}"].tolist() for name in (*_SCALARS, "time")}
+    fields |= {name: parts(name) for name in _ARRAYS}
+    fields["changes"], fields["flows"] = map(Changes._make, changes), map(Flows._make, flows)
+    fields["events"] = [
+        () if table[0] is None else tuple(map(Event, *(column.tolist() for column in table)))
+        for table in events
+    ]
+    return list(map(Step, *(fields[name] for name in Step._fields)))
+
+
 def summary_table(steps: Sequence[Step]) -> pd.DataFrame:
     """A row for each slice."""
     return _table(
