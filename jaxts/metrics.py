@@ -7,8 +7,8 @@ import pandas as pd
 from sklearn.metrics import adjusted_rand_score, normalized_mutual_info_score
 from sklearn.metrics.cluster import contingency_matrix
 
-from jaxts.cluster.scores import mean_silhouette, validity
-from jaxts.cluster.sequential import MAX_ERROR
+from jaxts.cluster.sequential import MAX_ERROR, validity
+from jaxts.cluster.silhouette import mean_silhouette
 from jaxts.series.inputs import as_series
 from jaxts.settings import check_number
 

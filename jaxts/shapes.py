@@ -7,8 +7,9 @@ import psutil
 
 from jaxts.backend.precision import working_dtype
 from jaxts.cluster.sequential import MAX_ERROR
-from jaxts.distances.tiles import Batch, reduce_batches, similarity_matrix
-from jaxts.represent.masks import join_marked, mark_by_budget, mark_by_error
+from jaxts.distances import aligned
+from jaxts.represent import feature_points as reduction
+from jaxts.represent.masks import join_marked, mark
 from jaxts.series.canonical import ArraySeries, Series, unpack
 from jaxts.series.dataset import split_series
 from jaxts.series.inputs import as_series
@@ -41,7 +42,7 @@ def feature_points(
     """
     max_error = check_number("max_error", max_error)
     series = as_series(X, channel_axis=channel_axis)
-    masks = mark_by_error(series, max_error)
+    masks = mark(lambda rows, lengths: reduction.feature_points(rows, max_error, lengths), series)
     return _like_input(masks, series, channel_axis, False)
 
 
@@ -63,7 +64,7 @@ def compress(X: Any, ratio: float, *, channel_axis: int | None = None) -> Compre
             f"ratio={ratio} is too high: a series of {shortest} steps keeps both its ends, so the "
             f"largest valid value is {np.floor(max(1 - 2 / shortest, 0) * 1e6) / 1e6:g}."
         )
-    masks = mark_by_budget(series, budget)
+    masks = mark(lambda rows, n: reduction.points_within_budget(rows, budget(n), n), series)
     kept = np.add.reduceat(masks, np.cumsum(series.lengths) - series.lengths, dtype=np.intp)
     reached = 1 - kept.mean(axis=1) / series.lengths
     return Compression(_like_input(masks, series, channel_axis, False), reached)
@@ -109,14 +110,15 @@ def shape_similarity(
     dtype = np.result_type(*(working_dtype(side.take(slice(1)).padded()) for side in sides))
     _check_memory(len(sides[0]), len(sides[-1]), dtype)
 
-    def reduce(side: Series) -> list[Batch]:
-        return reduce_batches(
+    def reduce(side: Series) -> list[aligned.Batch]:
+        return aligned.reduce_batches(
             lambda rows: from_first_step(side.take(rows).resampled(length)).astype(dtype),
             len(side),
             max_error,
         )
 
-    return similarity_matrix(*map(reduce, sides))
+    rows, columns = reduce(sides[0]), None if Y is None else reduce(sides[1])
+    return aligned.pairwise(aligned.shape_similarity, rows, columns, "Comparing")
 
 
 def _check_memory(n_rows: int, n_columns: int, dtype: np.dtype) -> None:

@@ -43,6 +43,15 @@ def test_like_sizes_share_their_compilations(name, compilations):
     assert not compilations
 
 
+def test_like_lengths_share_the_programs_of_the_published_shapes(compilations):
+    for n_steps in (32, 31, 24, 17):
+        compilations.clear()
+        jaxts.compress(X[:55, :n_steps], 0.5)
+        for name in ("feature_points", "shape_similarity", "published SDCTS"):
+            CALLS[name](X[:55, :n_steps], 0)
+        assert n_steps == 32 or not compilations
+
+
 def test_compilations_grow_with_the_logarithm_of_the_size(compilations):
     for n_series in range(200, 1000, 20):
         jaxts.feature_points(X.repeat(16, axis=0)[:n_series, :8])

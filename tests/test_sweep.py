@@ -70,8 +70,8 @@ def test_dkca_is_scored_on_its_last_slice():
 
 
 def test_thresholds_share_one_pass_over_the_series(monkeypatch):
-    passes, rows = [], sequential._earlier_comparisons
-    monkeypatch.setattr(sequential, "_earlier_comparisons", lambda b: passes.append(1) or rows(b))
+    passes, assign = [], sequential._assign
+    monkeypatch.setattr(sequential, "_assign", lambda *args: passes.append(1) or assign(*args))
     sweep(SDCTS.as_published(), X, {"threshold": [0.1, 0.2, 0.3]})
     assert len(passes) == 1
 

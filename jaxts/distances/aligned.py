@@ -12,26 +12,31 @@ from typing import NamedTuple
 
 import jax
 import jax.numpy as jnp
+import numpy as np
 from jax import lax
 from jaxtyping import Array, Float, Int, UInt32
 
 from jaxts.backend.blocks import map_blocks
 from jaxts.backend.loops import written_out
 from jaxts.backend.mesh import spread_rows
+from jaxts.backend.padding import padded_length
+from jaxts.backend.precision import HostOrDevice
 from jaxts.backend.programs import program
+from jaxts.backend.streaming import even_size, row_blocks, run_blocks
 from jaxts.backend.tuning import current_tuning
 from jaxts.represent.feature_points import feature_points
 from jaxts.represent.segments import segments
 
 Term = Callable[[Array, Array], Array]
 Table = Callable[["Outlines"], Array]
+Measure = Callable[["Outlines", "Outlines | None"], Array]
 
 
 class Outlines(NamedTuple):
     """Reduced series. The tables have time before series, so that a look-up reads one row."""
 
     times: Int[Array, "channel series time"]
-    """Each series' feature times in order, then padding."""
+    """Each series' feature times in order, the last one repeated as padding."""
 
     counts: Int[Array, "channel series"]
     """How many feature times it has."""
@@ -48,17 +53,28 @@ class Outlines(NamedTuple):
     levels: Float[Array, "channel time series"]
 
 
+class Batch(NamedTuple):
+    """Consecutive series, reduced and padded on the device."""
+
+    rows: slice
+    outlines: Outlines
+
+
 @program(one_core=True)
-def outlines(values: Float[Array, "series time channel"], max_error: Array | float) -> Outlines:
-    """Reduce each channel of each series, ready for comparison."""
+def outlines(
+    values: Float[Array, "series time channel"],
+    max_error: Array | float,
+    length: Array | int | None = None,
+) -> Outlines:
+    """Reduce each channel of each series, ready for comparison. Steps past `length` are padding."""
     n_series, n_steps, n_channels = values.shape
+    last = (n_steps if length is None else length) - 1
     rows = jnp.moveaxis(values, 2, 0).reshape(-1, n_steps)
-    kept = feature_points(rows, max_error)
+    kept = feature_points(rows, max_error, jnp.full(len(rows), last + 1))
     lines = segments(rows, kept)
     steps = jnp.arange(n_steps, dtype=jnp.int32)[None]
     words = jnp.pad(kept, ((0, 0), (0, -n_steps % 32))).reshape(len(rows), -1, 32)
     bits = words.astype(jnp.uint32) << jnp.arange(32, dtype=jnp.uint32)[None, None]
-    last = n_steps - 1
     following = jnp.minimum(steps + lines.length.astype(jnp.int32), last)
 
     def hop(time: Array, _: None) -> tuple[Array, Array]:
@@ -112,6 +128,47 @@ def outline_distance(a: Outlines, b: Outlines | None = None) -> Float[Array, "a 
     return jnp.sqrt(_sum_channels(channel, a, b))
 
 
+def reduce_batches(
+    load: Callable[[slice], HostOrDevice], n_series: int, max_error: float, most: int | None = None
+) -> list[Batch]:
+    """Reduce the `(series, time, channel)` values that `load` gives, in batches of one size."""
+    most = most or current_tuning().tile_series
+    size = even_size(n_series, most, smallest=16 if n_series < most else most // 4)
+
+    def reduce(rows: slice) -> Batch:
+        count, length, n_channels = (values := load(rows)).shape
+        padded = np.zeros((size, padded_length(length), n_channels), values.dtype)
+        padded[:count, :length] = values
+        return Batch(rows, jax.block_until_ready(outlines(padded, max_error, length)))
+
+    return list(run_blocks(reduce, row_blocks(n_series, size), "Reducing"))
+
+
+def pairwise(
+    measure: Measure,
+    rows: list[Batch],
+    columns: list[Batch] | None = None,
+    description: str | None = None,
+) -> np.ndarray:
+    """`measure` between `rows` and `columns`, tile by tile; without columns, from one triangle."""
+    first, others = rows[0].rows.start, columns or rows
+    shape = rows[-1].rows.stop - first, others[-1].rows.stop
+    matrix = np.empty(shape, rows[0].outlines.slopes.dtype)
+
+    def write(pair: tuple[Batch, Batch]) -> None:
+        a, b = pair
+        tile = np.asarray(measure(a.outlines, None if b is a else b.outlines))
+        place = matrix[a.rows.start - first : a.rows.stop - first, b.rows]
+        place[:] = tile = tile[: len(place), : place.shape[1]]
+        if columns is None and b is not a:
+            matrix[b.rows, a.rows] = tile.T
+
+    pairs = [(a, b) for index, a in enumerate(rows) for b in columns or rows[index:]]
+    # One row's tiles are done sooner than a thread wakes.
+    list(map(write, pairs) if len(matrix) == 1 else run_blocks(write, pairs, description))
+    return matrix
+
+
 def _sum_channels(measure: Callable[..., Array], a: Outlines, b: Outlines | None) -> Array:
     def channel(index: Array | int) -> Array:
         return measure(*jax.tree.map(lambda leaf: leaf[index], (a, b)))
@@ -144,7 +201,7 @@ def _sum_over_union(
     if b is None:
         half = visit(a, a, a.counts, False)
         return half + half.T
-    n_steps = len(a.kept)
+    n_steps = a.times[0, -1] + 1
     if len(a.counts) == 1:
         return visit(a, b, jnp.full_like(a.counts, n_steps), True)
     every_step = a.counts.mean() + b.counts.mean() > 0.9 * n_steps

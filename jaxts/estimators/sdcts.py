@@ -6,6 +6,7 @@ import numpy as np
 from sklearn.utils.metaestimators import available_if
 
 from jaxts.backend.devices import Devices, on_devices
+from jaxts.backend.stages import Stages
 from jaxts.cluster.landmarks import ProfileModel, fit_profile_clusters, place, predict_labels
 from jaxts.cluster.sequential import (
     MAX_ERROR,
@@ -189,7 +190,7 @@ class SDCTS(SeriesClusterer):
         threshold = check_number(
             "threshold", THRESHOLD if self.threshold is None else self.threshold
         )
-        self._model = model = fit_aligned(series, max_error, threshold)
+        self._model = model = fit_aligned(series, max_error, threshold, Stages())
         self.labels_ = model.labels.copy()
         self.__dict__.pop("membership_", None)
         return model.medoids.copy()

@@ -1,6 +1,10 @@
-"""Feature points: the few samples whose connecting lines follow a series (SDCTS, eq. 1-7)."""
+"""Feature points: the few samples whose connecting lines follow a series (SDCTS, eq. 1-7).
 
-from functools import partial
+Where a segment breaks depends on where it starts, so time is a loop. A CPU takes it a step at a
+time. An accelerator pays for each launch, so it tries all the starts of a block of steps at once.
+"""
+
+from collections.abc import Callable
 from typing import NamedTuple
 
 import jax
@@ -11,24 +15,22 @@ from jaxtyping import Array, Bool, Float, Int, PyTree
 from jaxts.backend.blocks import map_blocks
 from jaxts.backend.loops import fill, scan_time, sum_terms
 from jaxts.backend.programs import program
-from jaxts.backend.tuning import current_tuning
+from jaxts.backend.tuning import block_rows, current_tuning
 
 # Summing along every chord is quadratic in a segment's length, so longer series use bounds.
 LONG_SERIES = 2048
 BISECTIONS = 20
 
 
-class Segment(NamedTuple):
-    """The segment that each series of a block is extending."""
+class Point(NamedTuple):
+    """A sample of each series."""
 
-    start: Int[Array, " series"]
-    level: Float[Array, " series"]
-    end: Int[Array, " series"]
-    end_level: Float[Array, " series"]
+    time: Array
+    level: Array
 
 
-class Probes(NamedTuple):
-    """Three lines from a segment's start, and the samples' summed distances from them."""
+class ErrorBound(NamedTuple):
+    """Bounds a chord's error by those of three nearby lines from the segment's start."""
 
     slope: Float[Array, " series"]
     spread: Float[Array, " series"]
@@ -37,15 +39,15 @@ class Probes(NamedTuple):
     def slopes(self) -> Float[Array, "3 series"]:
         return jnp.stack([self.slope - self.spread, self.slope, self.slope + self.spread])
 
-    def extended(self, slope: Array, span: Array) -> "Probes":
+    def extended(self, slope: Array, span: Array) -> "ErrorBound":
         """With one more sample, which lies `span` steps along a line of that `slope`."""
         newest = jnp.abs(slope[None] - self.slopes()) * span[None]
         return self._replace(errors=self.errors + newest)
 
-    def bound(self, slope: Array, span: Array) -> Float[Array, " series"]:
+    def at(self, slope: Array, span: Array) -> Float[Array, " series"]:
         """An upper bound on the summed distance from the line of another `slope`.
 
-        That sum is convex in the slope: between two probes it lies below their interpolation,
+        That sum is convex in the slope: between two lines it lies below their interpolation,
         and beyond them it rises no faster than the line moves.
         """
         offset = jnp.abs(slope - self.slope)
@@ -88,75 +90,118 @@ def _grow_segments(
     last: Int[Array, " series"],
 ) -> Bool[Array, "time series"]:
     """Grow the segments of all series in step."""
-    n_steps, n_series = values.shape
-    window = min(current_tuning().chord_window, n_steps)
-    # Leading rows let a window reach back past the first sample.
-    history = lax.optimization_barrier(jnp.pad(values, ((window - 1, 0), (0, 0))))
-    values = history[window - 1 :]
+    times = jnp.arange(1, len(values), dtype=jnp.int32)[:, None]
     inside_flat = (values[1:-1] == values[:-2]) & (values[1:-1] == values[2:])
-    times = jnp.arange(1, n_steps, dtype=jnp.int32)
-    at_end = times[:, None] == last[None]
-    candidates = at_end | (jnp.pad(~inside_flat, ((0, 1), (0, 0))) & (times[:, None] < last[None]))
-
-    def advance(state: tuple[Segment, Probes], sample: tuple[Array, Array, Array]) -> tuple:
-        (segment, probes), (time, value, candidate) = state, sample
-        span = (time - segment.start).astype(values.dtype)
-        slope = (value - segment.level) / span
-        allowed = max_error * (span + 1)
-        unsure = candidate & (segment.end > segment.start)
-        line_errors = partial(_line_errors, history, window, segment, time)
-        if n_steps <= LONG_SERIES:
-            breaks = unsure & (line_errors(slope[None], unsure)[0] > allowed)
-        else:
-            probes = probes.extended(slope, span)
-            unsure &= ~(probes.bound(slope, span) <= allowed)
-            fresh = probes._replace(slope=slope, spread=max_error / span)
-            errors = line_errors(fresh.slopes(), unsure)
-            breaks = unsure & (errors[1] > allowed)
-            fresh = fresh._replace(errors=_select(breaks, jnp.inf, errors))
-            probes = _select(unsure, fresh, probes)
-        restarted = segment._replace(start=segment.end, level=segment.end_level)
-        segment = _select(breaks, restarted, segment)
-        segment = _select(candidate, segment._replace(end=time, end_level=value), segment)
-        return (segment, probes), breaks
-
-    origin = jnp.zeros(n_series, jnp.int32)
-    unknown = Probes(max_error, max_error, jnp.full((3, n_series), jnp.inf, values.dtype))
-    start = Segment(origin, values[0], origin, values[0]), unknown
-    breaks = scan_time(advance, start, (times, values[1:], candidates))
+    at_end = times == last[None]
+    candidates = at_end | (jnp.pad(~inside_flat, ((0, 1), (0, 0))) & (times < last[None]))
+    find_breaks = _breaks_by_steps if current_tuning().cheap_loops else _breaks_by_blocks
+    breaks = find_breaks(values, max_error, candidates)
     # A break keeps the candidate before it.
     kept = candidates & jnp.pad(fill(breaks, candidates, reverse=True)[1:], ((0, 1), (0, 0)))
     return jnp.pad(kept | at_end, ((1, 0), (0, 0)), constant_values=True)
 
 
-def _line_errors(
-    history: Float[Array, "padded_time series"],
-    window: int,
-    segment: Segment,
-    time: Int[Array, ""],
-    slopes: Float[Array, "line series"],
-    wanted: Bool[Array, " series"],
-) -> Float[Array, "line series"]:
-    """Summed distances of the samples up to `time` from lines through each segment's start."""
+def _breaks_by_steps(values: Array, max_error: Array, candidates: Array) -> Array:
+    """The `candidates`, from step 1 on, that the segment before them cannot reach."""
+    n_steps, n_series = values.shape
+    line_errors = _line_errors(values, current_tuning().chord_window)
 
-    def add_window(index: Array | int, total: Array) -> Array:
-        last = time - index * window
-        span = (last - segment.start).astype(history.dtype)[None]
-        line = segment.level[None] + slopes * span
-        # Plain `slopes` would have XLA store each of its multiples outside the loop.
-        fall = jnp.where(span > 0, slopes, 0)
+    def advance(state: tuple[Point, Point, ErrorBound], sample: tuple[Point, Array]) -> tuple:
+        (start, end, bound), (point, candidate) = state, sample
+        span = (point.time - start.time).astype(values.dtype)
+        slope = (point.level - start.level) / span
+        allowed = max_error * (span + 1)
+        unsure = candidate & (end.time > start.time)
+        if n_steps <= LONG_SERIES:
+            breaks = unsure & (line_errors(start, point.time, slope[None], unsure)[0] > allowed)
+        else:
+            bound = bound.extended(slope, span)
+            unsure &= ~(bound.at(slope, span) <= allowed)
+            fresh = bound._replace(slope=slope, spread=max_error / span)
+            errors = line_errors(start, point.time, fresh.slopes(), unsure)
+            breaks = unsure & (errors[1] > allowed)
+            bound = _select(unsure, fresh._replace(errors=_select(breaks, jnp.inf, errors)), bound)
+        return (_select(breaks, end, start), _select(candidate, point, end), bound), breaks
 
-        def distance(back: Array | int) -> Array:
-            row = last + (window - 1) - back
-            sample = lax.dynamic_slice_in_dim(history, row, 1, allow_negative_indices=False)
-            return jnp.where(span > back, jnp.abs(line - fall * back - sample), 0)
+    first = Point(jnp.zeros(n_series, jnp.int32), values[0])
+    unknown = ErrorBound(max_error, max_error, jnp.full((3, n_series), jnp.inf, values.dtype))
+    points = Point(jnp.arange(1, n_steps, dtype=jnp.int32), values[1:])
+    return scan_time(advance, (first, first, unknown), (points, candidates))
 
-        return total + sum_terms(distance, window)
 
-    if 2 * window > len(history):
-        return add_window(0, jnp.zeros_like(slopes))
-    longest = jnp.max(jnp.where(wanted, time - segment.start, 0))
-    return lax.fori_loop(0, (longest + window - 1) // window, add_window, jnp.zeros_like(slopes))
+def _breaks_by_blocks(values: Array, max_error: Array, candidates: Array) -> Array:
+    """The same. A block's start 0 is carried into it; start j + 1 follows a break at step j."""
+    n_steps, n_series = values.shape
+    # A block's starts fit the bits of a word. Its work grows with the cube of its size.
+    size = 31 if n_steps > LONG_SERIES else 15
+    window = max(current_tuning().chord_window, block_rows(n_series * size))
+    line_errors = _line_errors(values, window)
+    steps = jnp.arange(size, dtype=jnp.int32)[:, None]
+
+    def advance(start: Point, block: tuple[Array, Array, Array, Point]) -> tuple[Point, Array]:
+        times, levels, candidate, before = block
+        starts = jax.tree.map(lambda a, b: jnp.concatenate([a[None], b])[:, None], start, before)
+        # Axes: start, end, series, with the samples between them in front.
+        spans = (times[None] - starts.time).astype(values.dtype)
+        slopes = (levels[None] - starts.level) / spans
+        back = (steps[None] - steps[:, None])[:, None].astype(values.dtype)
+        lines = (starts.level + slopes * spans)[None] - slopes[None] * back
+        distances = jnp.abs(lines - levels[:, None, None])
+        errors = jnp.where((back >= 0) & (back < spans[None]), distances, 0).sum(axis=0)
+        # Between a new start and the block lies at most a flat run.
+        flat = jnp.maximum(spans[:, :1] - 1, 0)
+        earlier = jnp.abs(slopes) * (flat * (flat + 1) / 2)
+        so_far = line_errors(start, times[0, 0] - 1, slopes[0], candidate.any(axis=0))
+        errors += jnp.concatenate([so_far[None], earlier[1:]])
+        fails = (errors > max_error[None, None] * (spans + 1)) & (before.time[None] > starts.time)
+        following = jnp.where(fails & candidate[None], steps[None], size).min(axis=1)
+        jumps = jnp.where(following < size, jnp.uint32(2) << following.astype(jnp.uint32), 0)
+        taken = jnp.ones(n_series, jnp.uint32)
+        for index in range(size):
+            taken |= (taken >> index & 1) * jumps[index]
+        latest = (31 - lax.clz(taken))[None]
+        return jax.tree.map(lambda a: jnp.take_along_axis(a[:, 0], latest, 0)[0], starts), taken
+
+    def in_blocks(rows: Array) -> Array:
+        return jnp.pad(rows, ((0, -len(rows) % size), (0, 0))).reshape(-1, size, rows.shape[1])
+
+    times = jnp.arange(1, n_steps, dtype=jnp.int32)[:, None]
+    latest = lax.cummax(jnp.pad(jnp.where(candidates, times, 0)[:-1], ((1, 0), (0, 0))))
+    before = Point(latest, jnp.take_along_axis(values, latest, axis=0))
+    blocks = jax.tree.map(in_blocks, (times, values[1:], candidates, before))
+    taken = lax.scan(advance, Point(latest[0], values[0]), blocks)[1]
+    breaks = taken[:, None] >> (steps[None] + 1).astype(jnp.uint32) & 1
+    return breaks.reshape(-1, n_series)[: n_steps - 1] > 0
+
+
+def _line_errors(values: Float[Array, "time series"], window: int) -> Callable[..., Array]:
+    """Summed distances of the samples up to a time from `(line, series)` lines through a start."""
+    window = min(window, len(values))
+    # Leading rows let a window reach back past the first sample.
+    history = lax.optimization_barrier(jnp.pad(values, ((window - 1, 0), (0, 0))))
+
+    def errors(start: Point, time: Array, slopes: Array, wanted: Array) -> Array:
+        def add_window(index: Array | int, total: Array) -> Array:
+            last = time - index * window
+            span = (last - start.time).astype(history.dtype)[None]
+            line = start.level[None] + slopes * span
+            # Plain `slopes` would have XLA store each of its multiples outside the loop.
+            fall = jnp.where(span > 0, slopes, 0)
+
+            def distance(back: Array | int) -> Array:
+                row = last + (window - 1) - back
+                sample = lax.dynamic_slice_in_dim(history, row, 1, allow_negative_indices=False)
+                return jnp.where(span > back, jnp.abs(line - fall * back - sample), 0)
+
+            return total + sum_terms(distance, window)
+
+        zeros = jnp.zeros_like(slopes)
+        if window == len(values):
+            return add_window(0, zeros)
+        longest = jnp.max(jnp.where(wanted, time - start.time, 0))
+        return lax.fori_loop(0, (longest + window - 1) // window, add_window, zeros)
+
+    return errors
 
 
 def _select(condition: Bool[Array, " series"], chosen: PyTree, other: PyTree) -> PyTree:
@@ -186,6 +231,7 @@ def points_within_budget(
         return low, high, jnp.where(enough[:, None], kept, best)
 
     # The first try is the series' range, which keeps only the two ends.
-    spans = jnp.ptp(values, axis=1)
+    real = None if lengths is None else jnp.arange(values.shape[1])[None] < lengths[:, None]
+    spans = jnp.ptp(values if real is None else jnp.where(real, values, values[:, :1]), axis=1)
     start = jnp.zeros_like(spans), 2 * spans, jnp.zeros(values.shape, bool)
     return lax.fori_loop(0, BISECTIONS, bisect, start)[2]

@@ -10,10 +10,9 @@ from typing import Any
 import jax
 import numpy as np
 
-from jaxts.backend.padding import extend_rows, padded_size
+from jaxts.backend.padding import extend_rows, padded_length
 from jaxts.backend.precision import HostOrDevice
 from jaxts.backend.streaming import block_size, join, row_blocks, run_blocks
-from jaxts.represent import feature_points as reduction
 from jaxts.series.canonical import ArraySeries, Series, pack
 from jaxts.series.resampling import bridge_packed
 from jaxts.series.scaling import from_first_step
@@ -23,21 +22,6 @@ HOST_BLOCK = 2**17
 
 Kernel = Callable[[Any, Any], jax.Array]
 """From `(row, time)` values and each row's length to a `(row, time)` mask."""
-
-_feature_points = reduction.feature_points
-_points_within_budget = reduction.points_within_budget
-
-
-def mark_by_error(series: Series, max_error: float) -> np.ndarray:
-    """Which samples are feature points."""
-    return _mark(lambda values, lengths: _feature_points(values, max_error, lengths), series)
-
-
-def mark_by_budget(series: Series, budget: Callable[[np.ndarray], np.ndarray]) -> np.ndarray:
-    """The same, with at most `budget(length)` in each channel of a series."""
-    return _mark(
-        lambda values, lengths: _points_within_budget(values, budget(lengths), lengths), series
-    )
 
 
 def join_marked(series: Series, marks: Series) -> np.ndarray:
@@ -58,33 +42,34 @@ def join_marked(series: Series, marks: Series) -> np.ndarray:
     return join(run_blocks(draw, row_blocks(len(series), size)))
 
 
-def _mark(kernel: Kernel, series: Series) -> np.ndarray:
+def mark(kernel: Kernel, series: Series) -> np.ndarray:
     """The kernel's marks on each channel. Gaps are bridged, and steps count as evenly spaced."""
     lengths = series.lengths
     if lengths.min() == lengths.max():
-        return _mark_rows(kernel, series, int(lengths[0]))
+        return _mark_rows(kernel, series)
     # Series within a factor of 4 in length go together, so that few sizes are compiled.
     groups = np.ceil(np.log2(np.maximum(lengths, 256)) / 2)
     marks = np.empty((lengths.sum(), series.n_channels), bool)
     for group in np.unique(groups):
         part = series.take(np.flatnonzero(groups == group))
-        width = padded_size(int(part.lengths.max()), smallest=32)
         steps = np.repeat(groups == group, lengths * series.n_channels)
-        marks.ravel()[steps] = _mark_rows(kernel, part, width).ravel()
+        marks.ravel()[steps] = _mark_rows(kernel, part).ravel()
     return marks
 
 
-def _mark_rows(kernel: Kernel, series: Series, width: int) -> np.ndarray:
-    channels = series.n_channels
+def _mark_rows(kernel: Kernel, series: Series) -> np.ndarray:
+    longest, channels = int(series.lengths.max()), series.n_channels
+    width = padded_length(longest)
     size = block_size(len(series), width * channels, least=128 if width <= 2048 else 1)
 
     def run(rows: slice) -> np.ndarray:
         part = series.take(rows)
-        values = from_first_step(_extended(part, width)).swapaxes(1, 2).reshape(-1, width)
-        values = extend_rows(values, size * channels)
+        values = from_first_step(_extended(part, longest))
+        padded = np.zeros((size, channels, width), values.dtype)
+        padded[: len(part), :, :longest] = values.swapaxes(1, 2)
         lengths = extend_rows(np.repeat(part.lengths, channels), size * channels, fill=1)
-        marks = np.asarray(kernel(values, lengths)).reshape(size, channels, width)
-        return pack(marks[: len(part)].swapaxes(1, 2), part.lengths)
+        marks = np.asarray(kernel(padded.reshape(-1, width), lengths)).reshape(padded.shape)
+        return pack(marks[: len(part), :, :longest].swapaxes(1, 2), part.lengths)
 
     return join(run_blocks(run, row_blocks(len(series), size), "Reducing"))
 

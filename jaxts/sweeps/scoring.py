@@ -6,8 +6,8 @@ import numpy as np
 from scipy.sparse import csr_array
 from sklearn.metrics import adjusted_rand_score, euclidean_distances
 
-from jaxts.cluster.scores import silhouettes
 from jaxts.cluster.sequential import MAX_ERROR, similarities_among
+from jaxts.cluster.silhouette import silhouettes
 from jaxts.estimators.centroids import CentroidClusterer
 from jaxts.estimators.profile import ShapeProfile
 from jaxts.series.inputs import as_series

@@ -1,3 +1,5 @@
+import re
+
 import jax
 import numpy as np
 import pytest
@@ -5,6 +7,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from hypothesis.extra.numpy import arrays
 
+from jaxts.backend.tuning import ACCELERATOR, use_tuning
 from jaxts.represent.feature_points import LONG_SERIES, feature_points, points_within_budget
 from jaxts.represent.segments import segments
 from tests.oracles import sdcts as oracle
@@ -42,6 +45,27 @@ def test_padding_is_ignored(X, lengths):
     kept = feature_points(X, 0.3137, lengths)
     for row, x, length in zip(kept, X, lengths, strict=True):
         np.testing.assert_array_equal(np.flatnonzero(row), oracle.feature_times(x[:length], 0.3137))
+
+
+@pytest.mark.parametrize("window", [2048, 16])
+def test_blocks_of_steps_match_oracle_on_long_flat_runs_and_padding(rng, x64, window):
+    X = (rng.normal(size=(140, 70)) * (rng.random((140, 70)) < rng.random((140, 1)) ** 3)).cumsum(1)
+    lengths = rng.integers(1, 71, 140)
+    X[np.arange(70) >= lengths[:, None]] = np.nan
+    with use_tuning(ACCELERATOR._replace(chord_window=window, block_elements=2**10)):
+        for max_error in (0.0137, 0.3137, 1.137):
+            for row, x, n in zip(feature_points(X, max_error, lengths), X, lengths, strict=True):
+                assert (
+                    np.flatnonzero(row).tolist() == oracle.feature_times(x[:n], max_error).tolist()
+                )
+
+
+def test_an_accelerator_never_waits_within_feature_points():
+    with use_tuning(ACCELERATOR):
+        for shape in [(16, 100_000), (100_000, 1000)]:
+            program = str(jax.make_jaxpr(feature_points)(jax.ShapeDtypeStruct(shape, "f4"), 0.1))
+            assert "while" not in program
+            assert max(map(int, re.findall(r"length=(\d+)", program))) < shape[1] / 14
 
 
 @given(stepped, st.integers(2, 24))

@@ -1,3 +1,5 @@
+import pickle
+
 import numpy as np
 import pytest
 
@@ -32,6 +34,15 @@ def test_a_bad_setting_is_named_and_changes_nothing(settings):
     with pytest.raises(ValueError, match=next(iter(settings))):
         model.set_params(**settings).fit(X[:5])
     np.testing.assert_array_equal(model.predict(X), before)
+
+
+def test_the_members_are_reduced_once_and_not_pickled():
+    X = cylinder_bell_funnel(55, 32)[0]
+    model = SDCTS.as_published().fit(X)
+    size, labels = len(pickle.dumps(model)), model.predict(X)
+    assert model._model.reduced() is model._model.reduced()
+    assert len(pickle.dumps(model)) == size
+    np.testing.assert_array_equal(pickle.loads(pickle.dumps(model)).predict(X), labels)
 
 
 def test_a_lone_series_gets_the_label_that_it_gets_among_others():
