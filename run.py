@@ -13,39 +13,44 @@ from pathlib import Path
 
 ROOT = Path(__file__).resolve().parent
 PROJECT = (ROOT / "pyproject.toml").read_text(encoding="utf-8")
-OLDEST_JAX = "jax==" + re.findall(r'"jax>=([\d.]+)"', PROJECT)[0]
+OLDEST_JAX = re.findall(r'"jax>=([\d.]+)"', PROJECT)[0]
+PIP_INSTALL = ["-m", "pip", "install", "--quiet", "--no-compile"]
 
 
-def environment(name: str, python: str, *requirements: str) -> str:
+def environment(name: str, python: str, requirement: str) -> str:
     """The interpreter of `.venv/<name>`, which is built if it is missing or out of date."""
     folder = ROOT / ".venv" / name
     interpreter = str(folder / ("Scripts" if os.name == "nt" else "bin") / "python")
-    stamp, recipe = folder / "recipe.txt", "\n".join([str(ROOT), python, *requirements, PROJECT])
+    stamp, recipe = folder / "recipe.txt", "\n".join([str(ROOT), python, requirement, PROJECT])
     if not stamp.exists() or stamp.read_text(encoding="utf-8") != recipe:
         print(f"Installing into {folder.relative_to(ROOT)} ...", file=sys.stderr, flush=True)
         subprocess.run([python, "-m", "venv", "--clear", folder], check=True)
-        install = [interpreter, "-m", "pip", "install", "--quiet", "--no-compile", "--editable"]
-        subprocess.run([*install, *requirements], cwd=ROOT, check=True)
+        subprocess.run([interpreter, *PIP_INSTALL, "--editable", requirement], cwd=ROOT, check=True)
         stamp.write_text(recipe, encoding="utf-8")
     return interpreter
 
 
-def python_for_newest_jax() -> str | None:
-    """Python 3.12 or later: this one, or else one on the PATH or in pyenv."""
-    if sys.version_info >= (3, 12):
-        return sys.executable
+def python_for_newest_jax() -> str:
+    """Python 3.12 or later, on the PATH or in pyenv, if this one is older and there is one."""
     pyenv = Path(os.environ.get("PYENV_ROOT", Path.home() / ".pyenv"))
-    for minor in range(15, 11, -1):
+    for minor in range(15, 11, -1) if sys.version_info < (3, 12) else ():
         name = f"python3.{minor}"
         for found in [shutil.which(name), *pyenv.glob(f"versions/*/bin/{name}")]:
             probe = [str(found), "-c", "import ensurepip"]
             if found and subprocess.run(probe, capture_output=True).returncode == 0:
                 return str(found)
-    return None
+    return sys.executable
 
 
 def newest_environment() -> str:
-    return environment("newest", python_for_newest_jax() or sys.executable, ".[test,lint]")
+    return environment("newest", python_for_newest_jax(), ".[test,lint]")
+
+
+def older_versions(newest: str) -> list[str]:
+    """The oldest JAX allowed, and the last release of each minor version between the two."""
+    (major, first), (_, last) = (map(int, each.split(".")[:2]) for each in (OLDEST_JAX, newest))
+    between = [f"{major}.{minor}.*" for minor in range(first + 1, last)]
+    return [] if newest == OLDEST_JAX else [OLDEST_JAX, *between]
 
 
 def demo(arguments: list[str]) -> int:
@@ -54,30 +59,49 @@ def demo(arguments: list[str]) -> int:
 
 
 def test(arguments: list[str]) -> int:
-    """Run the suite on the newest JAX that a Python here allows, and its core on the oldest."""
-    with ThreadPoolExecutor() as pool:
-        oldest = pool.submit(environment, "oldest", sys.executable, ".[test]", OLDEST_JAX)
-        runs = [("oldest", oldest, [])]
-        if python_for_newest_jax():
-            newest = pool.submit(newest_environment)
-            runs = [("newest", newest, []), ("oldest", oldest, ["-m", "not one_jax"])]
-        failures = [
-            pytest(name, python.result(), [*only, *arguments]) for name, python, only in runs
-        ]
-    # Status 5 says that the arguments left no test for this JAX.
-    return int(0 not in failures or not set(failures) <= {0, 5})
+    """Run all tests on the newest JAX, then those marked `every_jax` on each older version."""
+    python = newest_environment()
+    ask = [python, "-c", "from importlib.metadata import version; print(version('jax'), end='')"]
+    newest = subprocess.check_output(ask, encoding="utf-8")
+
+    def on_older(version: str) -> subprocess.CompletedProcess:
+        # Only JAX itself is installed again, in a folder that comes first on the path.
+        folder = ROOT / ".venv" / "newest" / f"jax-{version.removesuffix('.*')}"
+        if not folder.exists():
+            packages = [f"jax=={version}", f"jaxlib=={version}"]
+            install = [python, *PIP_INSTALL, "--no-deps", "--target", str(folder), *packages]
+            subprocess.run(install, check=True)
+        return pytest(python, folder, ["-m", "every_jax", *arguments], subprocess.PIPE)
+
+    print(f"\nTesting on JAX {newest} ...", flush=True)
+    workers = ["-n", "auto", "--maxprocesses", "4", "--dist", "worksteal"]
+    statuses = {pytest(python, ROOT / ".venv" / "newest", [*workers, *arguments]).returncode}
+    with ThreadPoolExecutor(4) as pool:
+        runs = {version: pool.submit(on_older, version) for version in older_versions(newest)}
+        for version, run in runs.items():
+            print(f"\nTesting on JAX {version} ...", flush=True)
+            print(run.result().stdout, end="", flush=True)
+            # Status 5 says that the arguments left no test for this JAX.
+            statuses |= {run.result().returncode} - {5}
+    return int(statuses != {0})
 
 
-def pytest(name: str, python: str, arguments: list[str]) -> int:
-    print(f"\nTesting on the {name} JAX ...", flush=True)
-    # The workers, and later runs, share what has been compiled.
-    cache = {
-        "JAX_COMPILATION_CACHE_DIR": str(ROOT / ".venv" / name / "compilations"),
+def pytest(
+    python: str, folder: Path, arguments: list[str], output: int | None = None
+) -> subprocess.CompletedProcess:
+    settings = {
+        "PYTHONPATH": str(folder),
+        # The workers, and later runs, share what Python and JAX have compiled.
+        "PYTHONDONTWRITEBYTECODE": "",
+        "PYTHONPYCACHEPREFIX": str(ROOT / ".venv" / "newest" / "bytecode"),
+        "JAX_COMPILATION_CACHE_DIR": str(folder / "compilations"),
         "JAX_PERSISTENT_CACHE_MIN_COMPILE_TIME_SECS": "0",
+        # Every core has a worker, so threads that spin while they wait only slow the others.
+        "OPENBLAS_NUM_THREADS": "1",
+        "OMP_NUM_THREADS": "1",
     }
-    command = [python, "-m", "pytest", "-q", "-o", f"cache_dir=.venv/{name}/pytest"]
-    command += ["-n", "auto", "--maxprocesses", "4", "--dist", "loadfile", *arguments]
-    return subprocess.call(command, cwd=ROOT, env=os.environ | cache)
+    command = [python, "-m", "pytest", "-q", "-o", f"cache_dir={folder / 'last-run'}", *arguments]
+    return subprocess.run(command, cwd=ROOT, env=os.environ | settings, stdout=output, text=True)
 
 
 def lint(arguments: list[str]) -> int:

@@ -132,7 +132,7 @@ def survey(name: str, call: Callable[[], object]) -> None:
 @cache
 def _card() -> jax.sharding.Sharding:
     topology = topologies.get_topology_desc("h100", "cuda", target_config=TARGET, topology="1x1x1")
-    return jax.sharding.SingleDeviceSharding(topology.devices[0])
+    return jax.sharding.make_single_device_sharding(topology.devices[0])
 
 
 def _launches(name: str, bodies: dict[str, str]) -> tuple[int, list[str]]:

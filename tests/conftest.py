@@ -33,10 +33,7 @@ def x64():
         yield
 
 
-@pytest.fixture(
-    params=[CPU, pytest.param(ACCELERATOR, marks=pytest.mark.one_jax)],
-    ids=["cpu-tuning", "accelerator-tuning"],
-)
+@pytest.fixture(params=[CPU, ACCELERATOR], ids=["cpu-tuning", "accelerator-tuning"])
 def tuning(request):
     """Run a test with each backend's loop orders, whatever the hardware."""
     with use_tuning(request.param):

@@ -10,6 +10,8 @@ import pytest
 from jaxts.backend.programs import program
 from tests.transfers import transfers
 
+pytestmark = pytest.mark.every_jax
+
 VALUES = np.ones((2, 3), np.float32)
 
 

@@ -32,6 +32,7 @@ def test_long_series_match_oracle(rng, x64):
     np.testing.assert_allclose(shape_similarity(outlines(X, 1.0)), expected, atol=1e-12)
 
 
+@pytest.mark.every_jax
 @given(arrays(np.float32, (4, 12, 1), elements=st.integers(-3, 3)))
 def test_similarity_is_symmetric_bounded_and_blind_to_sign(X):
     matrix = np.asarray(shape_similarity(outlines(X, 0.21)))

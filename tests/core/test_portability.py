@@ -26,7 +26,7 @@ def faults(program):
     return unstated + re.findall(r"[<x]f64>|callback", program)
 
 
-@pytest.mark.parametrize("platform", ["cuda", "tpu"])
+@pytest.mark.parametrize("platform", [pytest.param("cuda", marks=pytest.mark.every_jax), "tpu"])
 @pytest.mark.parametrize("name", KERNELS)
 def test_kernel_lowers_at_a_stated_precision(name, platform):
     assert not faults(lowered(*KERNELS[name](), platform))
@@ -48,7 +48,6 @@ def test_faults_are_caught(x64):
     assert faults(lowered(lambda x: x * np.ones(3), (floats(3),), "tpu"))
 
 
-@pytest.mark.one_jax
 @pytest.mark.parametrize("name", KERNELS)
 def test_kernel_works_under_jit_and_vmap(name):
     function, arguments = KERNELS[name]()

@@ -40,6 +40,7 @@ def test_flat_runs_match_oracle(X, max_error):
     np.testing.assert_array_equal(feature_points(X, max_error), oracle.feature_mask(X, max_error))
 
 
+@pytest.mark.every_jax
 @given(stepped, arrays(np.int32, 4, elements=st.integers(1, 24)))
 def test_padding_is_ignored(X, lengths):
     kept = feature_points(X, 0.3137, lengths)
