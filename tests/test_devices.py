@@ -6,8 +6,7 @@ import pytest
 from jax.sharding import AbstractMesh, AxisType, NamedSharding, PartitionSpec
 
 import jaxts
-from jaxts.backend.devices import as_mesh
-from jaxts.backend.mesh import ROWS, use_mesh
+from jaxts.backend.devices import ROWS, as_mesh, use_mesh
 from jaxts.backend.tuning import ACCELERATOR, use_tuning
 from tests.core.kernels import KERNELS
 from tests.core.test_portability import faults

@@ -15,15 +15,14 @@ from typing import Any, TypeVar
 
 import jax
 
-from jaxts.backend.mesh import use_mesh
-from jaxts.backend.shards import use_shards
+from jaxts.backend.devices import use_mesh
 from jaxts.backend.tuning import use_tuning
 
 Result = TypeVar("Result")
 
 MOST_PROGRAMS = 64
 # What decides how and where a kernel runs. Each thread has its own.
-THREAD_SETTINGS = (jax.enable_x64, jax.default_device, use_tuning, use_mesh, use_shards)
+THREAD_SETTINGS = (jax.enable_x64, jax.default_device, use_tuning, use_mesh)
 # For kernels that the host runs on several threads: a core each, and 512-bit vectors if any.
 ONE_CORE = {"xla_cpu_prefer_vector_width": 512, "xla_cpu_multi_thread_eigen": False}
 # These wait for XLA's CPU threads from inside one of them, so two at once can deadlock.

@@ -11,7 +11,7 @@ import jax
 import joblib
 import numpy as np
 
-from jaxts.backend.mesh import use_mesh
+from jaxts.backend.devices import use_mesh
 from jaxts.backend.padding import extend_rows, padded_size
 from jaxts.backend.precision import HostOrDevice
 from jaxts.backend.programs import THREAD_SETTINGS

@@ -17,8 +17,8 @@ from jax import lax
 from jaxtyping import Array, Float, Int, UInt32
 
 from jaxts.backend.blocks import map_blocks
+from jaxts.backend.devices import spread_rows
 from jaxts.backend.loops import written_out
-from jaxts.backend.mesh import spread_rows
 from jaxts.backend.padding import padded_length
 from jaxts.backend.precision import HostOrDevice
 from jaxts.backend.programs import program

@@ -8,7 +8,7 @@ from jax import lax
 from jaxtyping import Array, Bool, Float, Int
 
 from jaxts.backend.blocks import map_blocks
-from jaxts.backend.mesh import spread_rows
+from jaxts.backend.devices import spread_rows
 from jaxts.backend.precision import einsum
 from jaxts.backend.programs import program
 from jaxts.backend.tuning import block_rows, current_tuning

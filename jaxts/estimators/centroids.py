@@ -9,8 +9,8 @@ from sklearn.base import ClusterMixin
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.utils.validation import check_is_fitted, validate_data
 
+from jaxts.backend.devices import of_every_host
 from jaxts.backend.precision import HostOrDevice
-from jaxts.cluster.kmeans.hosts import of_every_host
 from jaxts.cluster.kmeans.points import label_points, point_distances
 from jaxts.cluster.kmeans.runs import Init
 from jaxts.estimators.state import Estimator
@@ -88,7 +88,7 @@ class CentroidClusterer(ClusterMixin, Estimator):
             )
         else:
             return
-        warnings.warn(message, ConvergenceWarning, stacklevel=3)
+        warnings.warn(message, ConvergenceWarning, stacklevel=4)
 
 
 def check_enough_points(n_points: int, n_clusters: int, name: str = "X") -> None:

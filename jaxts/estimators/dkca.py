@@ -1,22 +1,20 @@
 """Dynamic k-means: cluster a sequence of slices, and follow the clusters from one to the next."""
 
+from collections.abc import Callable
 from typing import Any, Self
 
 import numpy as np
 import pandas as pd
 
-from jaxts.backend.devices import Devices, as_mesh
+from jaxts.backend.devices import Devices, failing_together, on_devices
 from jaxts.backend.progress import progress
-from jaxts.backend.shards import use_shards
-from jaxts.cluster.kmeans.hosts import failing_together
 from jaxts.estimators.centroids import check_enough_points
 from jaxts.estimators.tracked import TrackedClusters
 from jaxts.series.points import ids_of
 from jaxts.series.slices import as_ids, as_slices, host_points, split_ids
 from jaxts.series.tables.options import Columns
 from jaxts.settings import RandomState, check_count
-from jaxts.tracking.steps import Pending, Rules, Start, first_slice, next_slice
-from jaxts.tracking.updates import Edits, apply_edits
+from jaxts.tracking.steps import Settings, Stream, apply_edits, first_slice, next_slice
 
 
 class DKCA(TrackedClusters):
@@ -131,16 +129,23 @@ class DKCA(TrackedClusters):
         Without ids, a row is the old point that it equals, or else the one in its place if the
         slices have the same size and order.
         """
-        with use_shards(as_mesh(self.devices)):
+        with on_devices(self.devices):
             with failing_together():
                 points, ids = host_points(X), ids_of(X) if ids is None else ids
                 ids = None if ids is None else as_ids(ids, "ids", len(points))
                 if started := self.__sklearn_is_fitted__():
                     self._check_features(X, points)
-            rules = self._rules(len(points), "X")
-            if not started:
-                return self._start(X, points, ids, time, rules)
-            return self._adopt(next_slice(self._stream, points, ids, time, rules))
+            settings = self._settings(len(points), "X")
+            if started:
+                return self._adopt(*next_slice(self._stream, points, ids, time, settings))
+            k = None if settings.automatic else settings.n_clusters
+            if not isinstance(init := self._checked_init(k, points.shape[1]), str):
+                _check_allows(settings, len(init), "init")
+            start = init, check_count("n_init", self.n_init), self._seed()
+            fresh = self._blank()
+            fresh._remember_features(X, points)
+            fresh.history_ = []
+            return self._become(fresh._adopt(*first_slice(points, ids, time, settings, *start)))
 
     def update(
         self, add: Any = None, remove: Any = None, move: Any = None, *, time: Any = None
@@ -151,17 +156,17 @@ class DKCA(TrackedClusters):
         DataFrame indexed by id; `add` may be bare points if the ids are whole numbers. The
         remaining points keep their order in `labels_`, and added ones come last.
         """
-        roster = self._fitted.roster
-        with use_shards(as_mesh(self.devices)):
+        n_points = len(self._fitted.table.slots_by_id())
+        with on_devices(self.devices):
             with failing_together():
                 added_ids, added = self._change(add, "add")
                 moved_ids, moved = self._change(move, "move")
                 if moved_ids is None:
                     raise ValueError("move needs the ids of its points. Pass move=(ids, points).")
                 removed_ids = as_ids([] if remove is None else remove, "remove")
-            rules = self._rules(roster.size + len(added) - len(removed_ids), "The updated slice")
-            edits = Edits(added, added_ids, removed_ids, moved, moved_ids)
-            return self._adopt(apply_edits(self._stream, edits, time, rules))
+            settings = self._settings(n_points + len(added) - len(removed_ids), "The updated slice")
+            edits = (added_ids, added), removed_ids, (moved_ids, moved)
+            return self._adopt(*apply_edits(self._stream, *edits, time, settings))
 
     def _change(self, change: Any, name: str) -> tuple[np.ndarray | None, np.ndarray]:
         ids, X = ([], []) if change is None else split_ids(change)
@@ -174,7 +179,7 @@ class DKCA(TrackedClusters):
             self._check_features(X, points, name)
         return None if ids is None else as_ids(ids, name, len(points)), points
 
-    def _rules(self, n_points: int, name: str) -> Rules:
+    def _settings(self, n_points: int, name: str) -> Settings:
         automatic = isinstance(self.n_clusters, str)
         if automatic and self.n_clusters != "auto":
             raise ValueError(
@@ -184,29 +189,13 @@ class DKCA(TrackedClusters):
             raise ValueError(f"repair must be True or False; got {self.repair!r}.")
         if self.history is not None:
             check_count("history", self.history)
-        rules = Rules(
-            n_clusters=None if automatic else check_count("n_clusters", self.n_clusters),
-            max_clusters=check_count("max_clusters", self.max_clusters),
-            max_iter=check_count("max_iter", self.max_iter),
-            repair=bool(self.repair),
-        )
+        most = check_count("max_clusters", self.max_clusters)
+        k = most if automatic else check_count("n_clusters", self.n_clusters)
+        settings = Settings(automatic, k, check_count("max_iter", self.max_iter), bool(self.repair))
         if self.__sklearn_is_fitted__():
-            rules.check_allows(self.n_clusters_, "The fitted model")
-        check_enough_points(n_points, rules.n_clusters or 1, name)
-        return rules
-
-    def _start(
-        self, X: Any, points: np.ndarray, ids: np.ndarray | None, time: Any, rules: Rules
-    ) -> Self:
-        """Fit the first slice on a blank model, and only then take over its state."""
-        init = self._checked_init(rules.n_clusters, points.shape[1])
-        if not isinstance(init, str):
-            rules.check_allows(len(init), "init")
-        start = Start(init, check_count("n_init", self.n_init), self._seed())
-        fresh = self._blank()
-        fresh._remember_features(X, points)
-        fresh.history_ = []
-        return self._become(fresh._adopt(Pending(first_slice(points, ids, time, rules, start))))
+            _check_allows(settings, self.n_clusters_, "The fitted model")
+        check_enough_points(n_points, 1 if automatic else k, name)
+        return settings
 
     def _blank(self) -> Self:
         return type(self)(**self.get_params())
@@ -217,16 +206,16 @@ class DKCA(TrackedClusters):
         self.__dict__ = own | vars(other)
         return self
 
-    def _adopt(self, pending: Pending) -> Self:
-        step, steps = pending.stream.latest, self.history_
+    def _adopt(self, stream: Stream, write: Callable[[], None]) -> Self:
+        step, steps = stream.latest, self.history_
         self._report(step.sizes, step.converged)
 
         def commit() -> None:
-            pending.commit()
+            write()
             if not steps or steps[-1] is not step:
                 steps.append(step)
             del steps[: -(self.history or len(steps))]
-            self._stream = pending.stream
+            self._stream = stream
 
         try:
             commit()
@@ -234,3 +223,13 @@ class DKCA(TrackedClusters):
             commit()  # Half a commit would leave a model that is neither old nor new.
             raise
         return self
+
+
+def _check_allows(settings: Settings, count: int, name: str) -> None:
+    """Refuse to go on from a number of clusters that the settings rule out."""
+    if count > settings.n_clusters or (count < settings.n_clusters and not settings.automatic):
+        setting = "max_clusters" if settings.automatic else "n_clusters"
+        raise ValueError(
+            f"{name} has {count} clusters, but {setting} is {settings.n_clusters}. "
+            f"Change {setting}, or call fit to start afresh."
+        )

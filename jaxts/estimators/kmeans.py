@@ -6,10 +6,9 @@ import numpy as np
 from sklearn.base import ClassNamePrefixFeaturesOutMixin, TransformerMixin
 from sklearn.utils import Tags
 
-from jaxts.backend.devices import Devices, as_mesh
-from jaxts.backend.shards import use_shards
-from jaxts.cluster.kmeans.hosts import failing_together, of_every_host
-from jaxts.cluster.kmeans.points import Search, fit_points, point_errors
+from jaxts.backend.devices import Devices, failing_together, of_every_host, on_devices
+from jaxts.backend.stages import Stages
+from jaxts.cluster.kmeans.points import fit_points, point_errors
 from jaxts.estimators.centroids import CentroidClusterer, check_enough_points
 from jaxts.series.coordinates import Frame
 from jaxts.series.points import as_points, as_weights, ids_of
@@ -75,19 +74,31 @@ class KMeans(ClassNamePrefixFeaturesOutMixin, TransformerMixin, CentroidClustere
 
     def fit(self, X: Any, y: Any = None, sample_weight: Any = None) -> Self:
         """Cluster the rows of `X`. An array (series, time, channel) is flattened."""
-        with use_shards(as_mesh(self.devices)):
+        return self._fit(X, Stages(), sample_weight)
+
+    def _fit(self, X: Any, stages: Stages, sample_weight: Any = None) -> Self:
+        with on_devices(self.devices):
             with failing_together():
                 points = as_points(X)
                 weights = None if sample_weight is None else as_weights(sample_weight, len(points))
-            search = self._search(points.shape[1])
-            check_enough_points(len(points), search.n_clusters)
-            best = fit_points(points, weights, search)
-            sizes = of_every_host(np.bincount(best.labels, weights, search.n_clusters)).sum(axis=0)
+            k = check_count("n_clusters", self.n_clusters)
+            init = self._checked_init(k, points.shape[1])
+            usual_runs = 10 if isinstance(init, str) and init == "random" else 1
+            settings = {
+                "n_init": check_count(
+                    "n_init", usual_runs if self.n_init == "auto" else self.n_init
+                ),
+                "max_iter": check_count("max_iter", self.max_iter),
+                "tol": check_number("tol", self.tol),
+                "seed": self._seed(),
+            }
+            check_enough_points(len(points), k)
+            frame, best = fit_points(points, weights, stages, n_clusters=k, init=init, **settings)
+            sizes = of_every_host(np.bincount(best.labels, weights, k)).sum(axis=0)
         self._report(sizes, best.converged)
         self._remember_features(X, points)
-        self._frame, self.ids_ = best.frame, ids_of(X)
-        self.cluster_centers_, self.labels_ = best.centres, best.labels
-        self.inertia_, self.n_iter_, self.converged_ = best.inertia, best.n_iter, best.converged
+        self._frame, self.ids_ = frame, ids_of(X)
+        self.cluster_centers_, self.labels_, self.inertia_, self.n_iter_, self.converged_ = best
         return self
 
     def transform(self, X: Any) -> np.ndarray:
@@ -97,21 +108,8 @@ class KMeans(ClassNamePrefixFeaturesOutMixin, TransformerMixin, CentroidClustere
     def score(self, X: Any, y: Any = None, sample_weight: Any = None) -> float:
         """Minus the inertia of `X`, so that higher is better."""
         points = self._new_points(X)
-        _, errors = point_errors(self._frame, points, self.cluster_centers_)
+        errors = point_errors(self._frame, points, self.cluster_centers_)
         return -float(errors @ as_weights(sample_weight, len(points)))
-
-    def _search(self, n_features: int) -> Search:
-        n_clusters = check_count("n_clusters", self.n_clusters)
-        init = self._checked_init(n_clusters, n_features)
-        usual_runs = 10 if isinstance(init, str) and init == "random" else 1
-        return Search(
-            n_clusters=n_clusters,
-            init=init,
-            n_init=usual_runs if self.n_init == "auto" else check_count("n_init", self.n_init),
-            seed=self._seed(),
-            max_iter=check_count("max_iter", self.max_iter),
-            tol=check_number("tol", self.tol),
-        )
 
     @property
     def _n_features_out(self) -> int:

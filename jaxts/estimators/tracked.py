@@ -1,5 +1,6 @@
 """What a fitted DKCA shows: the latest slice's clusters, and tables of how they came about."""
 
+from copy import deepcopy
 from typing import Any
 
 import numpy as np
@@ -10,9 +11,9 @@ from jaxts.estimators.centroids import CentroidClusterer
 from jaxts.series.coordinates import Frame
 from jaxts.settings import check_number
 from jaxts.tracking import history
+from jaxts.tracking.device import Clusters
 from jaxts.tracking.history import Step
-from jaxts.tracking.repair import Checkpoint
-from jaxts.tracking.roster import Roster
+from jaxts.tracking.matching import PointTable
 from jaxts.tracking.steps import Stream
 
 
@@ -24,13 +25,11 @@ class TrackedClusters(CentroidClusterer):
 
     @property
     def labels_(self) -> np.ndarray:
-        roster = self._fitted.roster
-        return roster.labels[roster.live]
+        return self._fitted.table.labels[self._stream.table.live]
 
     @property
     def ids_(self) -> np.ndarray:
-        roster = self._fitted.roster
-        return roster.ids[roster.live]
+        return self._fitted.table.ids[self._stream.table.live]
 
     @property
     def cluster_centers_(self) -> np.ndarray:
@@ -89,50 +88,46 @@ class TrackedClusters(CentroidClusterer):
     def _state(self) -> dict[str, Any]:
         if not self.__sklearn_is_fitted__():
             return {}
-        stream, roster = self._stream, self._stream.roster
-        next_point_id = stream.next_point_id
-        if next_point_id is None and roster.ids.dtype.kind in "iu":
-            next_point_id = int(roster.ids[: roster.n_slots].max()) + 1
+        frame, table, _, checked, _, next_cluster_id = self._stream
+        assert checked is not None
         return {
             **{name: value for name, value in vars(self).items() if name.endswith("_in_")},
-            **stream.frame._asdict(),
-            "points": roster.points[roster.live],
-            "ids": self.ids_,
-            "labels": self.labels_,
-            **{f"checked_{name}": value for name, value in stream.checked._asdict().items()},
-            "next_cluster_id": stream.next_cluster_id,
-            "next_point_id": next_point_id,
+            **frame._asdict(),
+            **{name: getattr(table, name)[table.live] for name in ("points", "ids", "labels")},
+            **{f"checked_{name}": value for name, value in checked._asdict().items()},
+            "next_cluster_id": next_cluster_id,
+            "next_point_id": table.next_id,
             **history.as_columns([step._asdict() for step in self.history_]),
         }
 
     def _restore(self, state: dict[str, Any]) -> None:
         if not state:
             return
-        self.__dict__.update(
-            {name: value for name, value in state.items() if name.endswith("_in_")}
-        )
+        self.__dict__.update({name: state[name] for name in state if name.endswith("_in_")})
         self.history_ = history.from_columns(state)
+        table = PointTable.of(state["points"], state["ids"], state["labels"])
         self._stream = Stream(
             Frame(state["origin"], state["scale"]),
-            Roster(state["points"], state["ids"], state["labels"], len(state["ids"]), {}),
-            None,
-            Checkpoint(*(state[f"checked_{name}"] for name in Checkpoint._fields)),
-            self.history_[-1],
-            state["next_cluster_id"],
-            state["next_point_id"],
+            table._replace(next_id=state["next_point_id"]),
+            checked=Clusters(*(state[f"checked_{name}"] for name in Clusters._fields)),
+            latest=self.history_[-1],
+            next_cluster_id=state["next_cluster_id"],
         )
 
     def __getstate__(self) -> dict[str, Any]:
-        """The state, with copies of all that a step changes in place."""
+        """Without the slice on the device, which the next step loads again."""
         state = super().__getstate__()
         if self.__sklearn_is_fitted__():
-            state.update(_stream=_detached(self._stream), history_=list(self.history_))
+            table = self._stream.table._replace(slot_of={})
+            state["_stream"] = self._stream._replace(table=table, device=None)
         return state
 
     def __setstate__(self, state: dict[str, Any]) -> None:
+        """With copies of all that a step changes in place."""
         super().__setstate__(state)
-        if self.__sklearn_is_fitted__() and not self._stream.roster.labels.flags.writeable:
-            self._stream = _detached(self._stream)
+        if self.__sklearn_is_fitted__():
+            self._stream = self._stream._replace(table=deepcopy(self._stream.table))
+            self.history_ = list(self.history_)
 
     @property
     def _fitted(self) -> Stream:
@@ -152,8 +147,3 @@ class TrackedClusters(CentroidClusterer):
     def _steps(self) -> list[Step]:
         check_is_fitted(self)
         return self.history_
-
-
-def _detached(stream: Stream) -> Stream:
-    """The next step loads the slice onto the device again."""
-    return stream._replace(roster=stream.roster.copy(), engine=None)

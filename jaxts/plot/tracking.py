@@ -11,8 +11,7 @@ from matplotlib.ticker import StrMethodFormatter
 from sklearn.utils.validation import check_is_fitted
 
 from jaxts.plot.style import INK, colour, legend_above, literal, one_axes, spelled, tag
-from jaxts.tracking.history import Step
-from jaxts.tracking.lineage import NOBODY
+from jaxts.tracking.history import NOBODY, Step
 
 # With more slices than this, ribbons would be too narrow to follow.
 MOST_RIBBON_SLICES = 40

@@ -10,7 +10,7 @@ from jax import lax
 from jaxtyping import Array, Float
 
 from jaxts.backend.blocks import map_blocks
-from jaxts.backend.mesh import spread_rows
+from jaxts.backend.devices import spread_rows
 from jaxts.backend.precision import matmul
 from jaxts.backend.programs import program
 from jaxts.backend.tuning import block_rows

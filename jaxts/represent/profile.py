@@ -6,7 +6,7 @@ import jax.numpy as jnp
 import numpy as np
 from jaxtyping import Array, Float, Int
 
-from jaxts.backend.mesh import spread_rows
+from jaxts.backend.devices import spread_rows
 from jaxts.backend.programs import program
 from jaxts.represent.histograms import (
     N_CELLS,
@@ -18,7 +18,7 @@ from jaxts.represent.histograms import (
 from jaxts.represent.patterns import N_PATTERNS, pattern_shares, pattern_thresholds
 
 # Each part's share of the profile's variance.
-SHARES = {"segments": 0.19, "windows": 0.19, "patterns": 0.38, "values": 0.1, "spectrum": 0.14}
+SHARDS = {"segments": 0.19, "windows": 0.19, "patterns": 0.38, "values": 0.1, "spectrum": 0.14}
 # Values and spectra that are longer are averaged down to this length.
 MOST_VALUES = 512
 PATTERN_DRAWS = 48
@@ -93,7 +93,7 @@ def balance(variances: np.ndarray, n_steps: int) -> np.ndarray:
     weights = np.empty_like(variances)
     for name, blocks in parts.items():
         spreads = np.sqrt(variances[:, blocks].mean(axis=(0, 2), keepdims=True)) + LEAST_SPREAD
-        weights[:, blocks] = np.sqrt(SHARES[name] / blocks.size / len(variances)) / spreads
+        weights[:, blocks] = np.sqrt(SHARDS[name] / blocks.size / len(variances)) / spreads
     return weights
 
 

@@ -7,7 +7,8 @@ import jax.numpy as jnp
 import numpy as np
 from jax import lax
 
-from jaxts.backend.padding import pad_rows, padded_size
+from jaxts.backend.devices import failing_together, of_every_host, own_devices, split_rows, use_mesh
+from jaxts.backend.padding import extend_rows, pad_rows, padded_size
 from jaxts.backend.precision import HostOrDevice, einsum, working_dtype
 from jaxts.backend.programs import program
 from jaxts.backend.streaming import row_blocks
@@ -63,20 +64,29 @@ class Frame(NamedTuple):
             self.check(rows, name, numbers)
         return values
 
-    def place(self, rows: HostOrDevice, dtype: np.dtype, numbers: RowNumbers = None) -> jax.Array:
-        """The coordinates of `rows` on the device, padded. Values out of range are refused."""
-        size = padded_size(len(rows))
-        if isinstance(rows, jax.Array):
-            points = self._inward_on_device(pad_rows(rows, size), rows[:1], len(rows), size, dtype)
-        elif rows.dtype == dtype and len(rows) >= 4096:
-            # Two overlapping parts have the same shapes for all inputs of this padded size.
-            head, tail = rows[: size - size // 8], rows[-(size // 8) :]
-            points = self._inward_on_device(head, tail, len(rows), size, dtype)
-        else:
-            return jax.device_put(self.coordinates(rows, dtype, "X", numbers, size))
-        if not float(_sum_of_squares(points)) <= LARGEST**2:
-            self.check(np.asarray(rows), "X", numbers)
-        return points
+    def place(
+        self, rows: HostOrDevice, weights: np.ndarray, size: int
+    ) -> tuple[jax.Array, jax.Array]:
+        """The coordinates and the weights, padded to `size` rows or more, on the devices in use."""
+        dtype, n_devices = working_dtype(rows), len(own_devices())
+        size = n_devices * int(of_every_host(-(-size // n_devices)).max())
+        with failing_together():
+            points = self.coordinates(np.asarray(rows), dtype, "X", size=size)
+        return split_rows((points, extend_rows(weights.astype(dtype), size)))
+
+    def place_quickly(self, rows: HostOrDevice, weights: np.ndarray) -> tuple[jax.Array, jax.Array]:
+        """`place`, but a single device works out the coordinates itself where it can."""
+        n_rows, size, dtype = len(rows), padded_size(len(rows)), working_dtype(rows)
+        on_host = isinstance(rows, np.ndarray)
+        if use_mesh.value is not None or (on_host and (rows.dtype != dtype or n_rows < 4096)):
+            return self.place(rows, weights, size)
+        # Two overlapping parts have the same shapes for all inputs of this padded size.
+        head = rows[: size - size // 8] if on_host else pad_rows(rows, size)
+        tail = rows[-(size // 8) if on_host else -1 :]
+        points, squares = _inward(head, tail, n_rows, self._shift(dtype), size)
+        if not float(squares) <= LARGEST**2:
+            self.check(np.asarray(rows), "X")
+        return points, pad_rows(weights.astype(dtype), size)
 
     def check(self, rows: np.ndarray, name: str, numbers: RowNumbers = None) -> None:
         """Name the first of `rows` that is not finite, or too far from the origin."""
@@ -110,24 +120,19 @@ class Frame(NamedTuple):
         high = self.origin.astype(dtype)
         return np.array([high, self.origin - high, np.full(len(high), 1 / self.scale)], dtype)
 
-    def _inward_on_device(
-        self, head: HostOrDevice, tail: HostOrDevice, n_rows: int, size: int, dtype: np.dtype
-    ) -> jax.Array:
-        start = n_rows - len(tail) if len(head) < size else 0
-        return _inward(head, tail, start, n_rows, self._shift(dtype), size)
-
 
 def frame_of(rows: HostOrDevice) -> Frame:
-    """A frame around the median of a sample of `rows`, which an outlier does not drag away."""
+    """A frame for all hosts, around the median of a sample, which an outlier does not drag away."""
+    if len(set(widths := of_every_host(rows.shape[1]).tolist())) > 1:
+        raise ValueError(f"The hosts' points have {widths} features. Give them all the same.")
     for count in (SAMPLE, SAMPLE**2):
         sample = rows[:: -(-len(rows) // count)]
         # `place` names the rows that are not finite.
         values = np.nan_to_num(np.asarray(sample, np.float64), posinf=0, neginf=0)
-        origin = np.partition(values, len(values) // 2, axis=0)[len(values) // 2].copy()
-        scale = float(np.abs(values - origin).max())
-        if scale > 0:
-            return Frame(origin, scale)
-    return Frame(origin, 1.0)
+        origin = of_every_host(np.partition(values, len(values) // 2, axis=0)[len(values) // 2])[0]
+        if (scale := float(of_every_host(np.abs(values - origin).max()).max())) > 0:
+            break
+    return Frame(origin.copy(), scale or 1.0)
 
 
 def shifted(rows: jax.Array, shift: jax.Array | None) -> jax.Array:
@@ -144,15 +149,10 @@ def _too_wide(rows: HostOrDevice) -> bool:
 
 @program(static=("size",))
 def _inward(
-    head: jax.Array, tail: jax.Array, start: int, n_rows: int, shift: jax.Array, size: int
-) -> jax.Array:
-    real = jnp.arange(len(head)) < n_rows
-    points = jnp.pad(
-        jnp.where(real[:, None], shifted(head, shift), 0), ((0, size - len(head)), (0, 0))
-    )
-    return lax.dynamic_update_slice_in_dim(points, shifted(tail, shift), start, 0)
-
-
-@program()
-def _sum_of_squares(points: jax.Array) -> jax.Array:
-    return einsum("nd,nd->", points, points)
+    head: jax.Array, tail: jax.Array, n_rows: int, shift: jax.Array, size: int
+) -> tuple[jax.Array, jax.Array]:
+    """The coordinates of the rows that begin with `head` and end with `tail`, and their squares."""
+    start = jnp.where((jnp.arange(len(head)) < n_rows)[:, None], shifted(head, shift), 0)
+    points = jnp.pad(start, ((0, size - len(head)), (0, 0)))
+    points = lax.dynamic_update_slice_in_dim(points, shifted(tail, shift), n_rows - len(tail), 0)
+    return points, einsum("nd,nd->", points, points)

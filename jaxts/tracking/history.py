@@ -6,7 +6,21 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
-from jaxts.tracking.lineage import NOBODY, Event
+# In place of a cluster or a slot: none.
+NOBODY = -1
+
+
+class Event(NamedTuple):
+    """A cluster's beginning or end. Clusters are named by their lasting ids."""
+
+    kind: str
+    """"split", "merged", "appeared" or "vanished"."""
+    cluster: int
+    """The cluster that began or ended."""
+    other: int
+    """The cluster that it split from or merged into, or -1."""
+    share: float
+    """The share of the cluster's points that came, or went, that way."""
 
 
 class Changes(NamedTuple):

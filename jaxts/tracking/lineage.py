@@ -4,27 +4,76 @@ It all follows from the flows: a table of point counts with a row for each old c
 column for each new one. A last row counts the points added, and a last column those removed.
 """
 
-from typing import NamedTuple
+from typing import Any
 
 import numpy as np
 from scipy.optimize import linear_sum_assignment
 
+from jaxts.backend.devices import of_every_host
+from jaxts.tracking.device import Clusters
+from jaxts.tracking.history import NOBODY, Changes, Event, Flows, Step
+
 # Two clusters can be the same if they share this much of the smaller one's lasting points.
 LEAST_OVERLAP = 0.25
-NOBODY = -1
 
 
-class Event(NamedTuple):
-    """A cluster's beginning or end. Clusters are named by their lasting ids."""
+def trace_flows(
+    previous: Step | None,
+    next_id: int,
+    clusters: Clusters,
+    point_ids: np.ndarray,
+    before: np.ndarray,
+    slots: np.ndarray,
+    after: np.ndarray,
+    lost: np.ndarray | int,
+) -> dict[str, Any]:
+    """The fields of a `Step` that say where points went, if only `slots` changed their label."""
+    none, k = np.zeros(0, int), len(clusters.centres)
+    old_ids, old_sizes = (previous.cluster_ids, previous.sizes) if previous else (none, none)
+    shape, both = (len(old_ids) + 1, k + 1), np.arange(min(len(old_ids), k))
+    cells = np.ravel_multi_index((before[slots], after), shape, mode="wrap")
+    flows = np.bincount(cells, minlength=shape[0] * shape[1]).reshape(shape)
+    flows[:-1, -1] += lost
+    flows = of_every_host(flows).sum(axis=0)
+    flows[both, both] += old_sizes[both] - flows[both].sum(axis=1)
+    sizes = flows[:, :-1].sum(axis=0)
 
-    kind: str
-    """"split", "merged", "appeared" or "vanished"."""
-    cluster: int
-    """The cluster that began or ended."""
-    other: int
-    """The cluster that it split from or merged into, or -1."""
-    share: float
-    """The share of the cluster's points that came, or went, that way."""
+    ids, events = np.arange(k), tuple[Event, ...]()
+    if previous is not None:
+        shift = np.sum((clusters.centres[both] - previous.centers[both]) ** 2, axis=1)
+        stayed = np.flatnonzero(sizes[both] * shift <= clusters.scatter[both])
+        ids, events = trace_lineage(flows, old_ids, next_id, stayed)
+    if not np.array_equal(ids, old_ids):
+        # A label now stands for another cluster, so points that kept theirs may have changed too.
+        labels = before.copy()
+        labels[slots] = after
+        slots, after = np.arange(len(labels)), labels
+    sources, targets = np.append(old_ids, NOBODY), np.append(ids, NOBODY)
+    source, target = sources[before[slots]], targets[after]
+    changed = (source != target) & (source != NOBODY) & (target != NOBODY)
+    rows, columns = np.divmod(np.flatnonzero(flows > 0), k + 1)
+    return {
+        "cluster_ids": ids,
+        "sizes": sizes,
+        "changes": Changes(point_ids[slots[changed]], source[changed], target[changed]),
+        "flows": Flows(sources[rows], targets[columns], flows[rows, columns]),
+        "events": events,
+    }
+
+
+def estimated_sources(
+    nearest: np.ndarray, errors: np.ndarray, sizes: np.ndarray
+) -> tuple[np.ndarray, np.ndarray]:
+    """Old labels for points that cannot be recognised, and how many points each cluster lost.
+
+    Each old cluster is taken to live on in the points nearest to its centre, up to its old size.
+    """
+    before, errors = nearest.copy(), errors.astype(np.float64)
+    order = np.argsort(before + errors / (2 * errors.max() or 1))
+    claims = np.bincount(before, minlength=len(sizes))
+    rank = np.arange(len(before)) - np.repeat(claims.cumsum() - claims, claims)
+    before[order[rank >= np.repeat(sizes, claims)]] = NOBODY
+    return before, np.maximum(sizes - claims, 0)
 
 
 def trace_lineage(

@@ -1,26 +1,34 @@
-"""Get inherited centres out of a poor optimum.
+"""Get inherited centres out of a poor optimum, and let their number follow the data.
 
 Every decision here rests on a few passes over the points, so they are taken only once the
-clusters have changed noticeably since the last look.
+clusters have changed noticeably since the last check. A check waits for the device once, and so
+does each clustering that it then tries.
 """
 
 from collections.abc import Iterator
-from typing import NamedTuple
 
 import jax
+import jax.numpy as jnp
 import numpy as np
 from scipy.optimize import linear_sum_assignment
 from scipy.spatial.distance import cdist
 
-from jaxts.backend.mesh import use_mesh
-from jaxts.backend.shards import use_shards
-from jaxts.cluster.kmeans import bounded
-from jaxts.cluster.kmeans.runs import best_kmeans, converge, kmeans_restarts, pad_centres
-from jaxts.cluster.kmeans.seeding import sample_points
-from jaxts.tracking.edits import Engine
-from jaxts.tracking.splits import Splits, best_splits
+from jaxts.backend.devices import use_mesh
+from jaxts.backend.programs import program
+from jaxts.cluster.kmeans.bounded import relocate
+from jaxts.cluster.kmeans.lloyd import lloyd, restarts
+from jaxts.cluster.kmeans.runs import mean_variance, pad_centres, uniform_draws
+from jaxts.tracking.device import Clusters, DeviceSlice, Result, iterate, started
+from jaxts.tracking.splits import (
+    SAMPLE,
+    Splits,
+    best_splits,
+    rounding_variance,
+    sample_of,
+    separations,
+)
 
-# Look again once this share of all the inertia has changed, or this share of one cluster's.
+# Check again once this share of all the inertia has changed, or this share of one cluster's.
 TOTAL_CHANGE = 0.03
 CLUSTER_CHANGE = 0.25
 # Try a swap if the cut saves this share of what the join costs; Lloyd's iteration adds to it.
@@ -33,22 +41,22 @@ CLUSTER_SAVING = 0.1
 AMPLE_SAVING = 0.012
 # Among few clusters a trap may take more than a swap to undo, so a fresh k-means is tried too.
 FEW_CLUSTERS = 16
-SAMPLE = 1024
+FRESH_RUNS = 10
 # A sample can rank two clusterings the wrong way round by this share of their inertia.
 SAMPLING_ERROR = 0.02
 # Restarts are compared at this tolerance. The best is then run to its end.
 ROUGH_TOL = 1e-4
+# Separations (see `splits`). The gap between them keeps a pair from flickering.
+JOIN_BELOW = 3.6
+CUT_ABOVE = 4.3
+# Once the inertia per point is this many times what it was, all clusters are cut, this often.
+LOOSER = 1.25
+BLIND_CUTS = 2
+# Points in a piece, on average, below which its shape says nothing.
+LEAST_PIECE = 10
 
 
-class Checkpoint(NamedTuple):
-    """The clusters at some time."""
-
-    centres: np.ndarray
-    sizes: np.ndarray
-    scatter: np.ndarray
-
-
-def needs_a_look(then: Checkpoint, now: Checkpoint, each_cluster: bool) -> bool:
+def needs_check(then: Clusters, now: Clusters, each_cluster: bool) -> bool:
     """Whether the clusters' moves and changes of scatter could hide a better clustering."""
     moves = np.sum((now.centres - then.centres) ** 2, axis=1)
     change = now.sizes * moves + np.abs(now.scatter - then.scatter)
@@ -62,82 +70,129 @@ def needs_a_look(then: Checkpoint, now: Checkpoint, each_cluster: bool) -> bool:
     return bool(change.sum() > TOTAL_CHANGE / 3 * now.scatter.sum())
 
 
-def swap_centres(engine: Engine, max_iter: int) -> Engine:
+def has_loosened(then: Clusters, now: Clusters) -> bool:
+    """Whether the clusters are so much wider that some may now hold several groups."""
+    return bool(
+        now.scatter.sum() / now.sizes.sum() > LOOSER * then.scatter.sum() / then.sizes.sum()
+    )
+
+
+def swap_centres(result: Result, max_iter: int) -> Result:
     """Join two clusters and cut a third in two, for as long as that lowers the inertia.
 
-    The other centres stay where they are. `engine` itself is returned if nothing helped.
+    The other centres stay where they are. `result` itself is returned if nothing helped.
     """
-    points, weights, state = engine
-    for _ in range(2 * len(state.centres)):
-        clusters = clusters_of(engine)
-        k, n_points = len(clusters.sizes), clusters.sizes.sum()
-        saving = min(max(CLUSTER_SAVING / k, 3 / np.sqrt(k * n_points)), AMPLE_SAVING)
-        goal = (1 - saving) * clusters.scatter.sum()
-        for centres in _alternatives(engine, clusters):
-            trial = bounded.relocate(engine.state, pad_centres(centres, len(state.centres)))
-            trial = converge(trial, points, weights, min(TRIAL_ITERATIONS, max_iter))
-            if np.asarray(trial.moments.squares).sum() < goal:
-                engine = engine._replace(state=converge(trial, points, weights, max_iter))
+    room, k = len(result.device.state.centres), len(result.clusters.sizes)
+    saving = max(CLUSTER_SAVING / k, 3 / np.sqrt(k * result.clusters.sizes.sum()))
+    for _ in range(2 * room):
+        goal = (1 - min(saving, AMPLE_SAVING)) * result.clusters.scatter.sum()
+        for centres in _alternatives(result.device, result.clusters):
+            state = relocate(result.device.state, pad_centres(centres, room))
+            trial = iterate(result.device._replace(state=state), min(TRIAL_ITERATIONS, max_iter))
+            if trial.clusters.scatter.sum() < goal:
+                result = trial if trial.converged else iterate(trial.device, max_iter)
                 break
         else:
             break
-    return engine
+    return result
 
 
-def clusters_of(engine: Engine) -> Checkpoint:
-    """The clusters in use, which come first, in the device's coordinates."""
-    centres, moments = np.asarray(engine.state.centres), engine.state.moments
-    used = np.isfinite(centres[:, 0])
-    return Checkpoint(
-        centres[used], np.asarray(moments.mass)[used], np.asarray(moments.squares)[used].sum(axis=1)
-    )
+def fit_number(result: Result, max_clusters: int, max_iter: int, cut_all: bool) -> Result:
+    """Cut the clusters that fall apart, and join those that run into each other.
+
+    Several groups in one cluster can look like an even cloud, so `cut_all` first cuts every
+    cluster into pieces. `result` itself is returned if nothing was done.
+    """
+    blur, blind_cuts, seen = rounding_variance(result.device), BLIND_CUTS * cut_all, set()
+    for turn in range(blind_cuts + 2 * max_clusters):
+        device, clusters = result.device, result.clusters
+        k, sizes = len(clusters.sizes), tuple(np.sort(clusters.sizes))
+        splits, apart = jax.device_get((best_splits(device, blur), separations(device, blur)))
+        if turn < blind_cuts:
+            cut = (clusters.sizes >= 2 * LEAST_PIECE) & (splits.gain[:k] > 0)
+            centres = _with_cuts(clusters, splits, cut, max_clusters)
+        else:
+            # A cut and a join could undo each other for ever. Then the join has the last word.
+            cut = (splits.separation[:k] > CUT_ABOVE) & (sizes not in seen)
+            seen.add(sizes)
+            if len(centres := _with_cuts(clusters, splits, cut, max_clusters)) == k and (
+                len(centres := _with_joins(clusters, apart[:k, :k] < JOIN_BELOW)) == k
+            ):
+                break
+        result = iterate(started(device.points, device.weights, centres, max_clusters), max_iter)
+    return result
 
 
-def sample_of(engine: Engine) -> np.ndarray:
-    """`SAMPLE` of the points, drawn evenly and with repeats."""
-    draws = (np.arange(SAMPLE) + np.random.default_rng(0).random(SAMPLE)) / SAMPLE
-    return np.asarray(
-        sample_points(engine.points, engine.weights, draws.astype(engine.points.dtype))
-    )
+def _with_cuts(
+    clusters: Clusters, splits: Splits, cut: np.ndarray, max_clusters: int
+) -> np.ndarray:
+    """The centres once the clusters in `cut` are cut, those that gain most first."""
+    cuts, centres = np.flatnonzero(cut), clusters.centres.copy()
+    cuts = cuts[np.argsort(-splits.gain[cuts])][: max_clusters - len(centres)]
+    centres[cuts] = splits.halves[cuts, 0]
+    return np.concatenate([centres, splits.halves[cuts, 1]])
 
 
-def join_costs(clusters: Checkpoint) -> np.ndarray:
+def _with_joins(clusters: Clusters, close: np.ndarray) -> np.ndarray:
+    """The centres once `close` pairs are joined: the cheapest, a few at a time."""
+    k = len(clusters.centres)
+    costs = np.where(close, _join_costs(clusters), np.inf)
+    centres = clusters.centres.copy()
+    freed: list[int] = []
+    limit = 3 * costs.min()
+    while len(freed) < max(k // 4, 1) and np.isfinite(costs.min()) and costs.min() <= limit:
+        a, b = map(int, np.unravel_index(costs.argmin(), costs.shape))
+        centres[a] = _joined_centre(clusters, a, b)
+        costs[[a, b]] = costs[:, [a, b]] = np.inf
+        freed.append(b)
+    return np.delete(centres, freed, axis=0)
+
+
+def _join_costs(clusters: Clusters) -> np.ndarray:
     """The inertia that joining `a < b` adds (Ward's criterion), and infinity for other pairs."""
     a, b = clusters.sizes[:, None], clusters.sizes[None, :]
     gaps = cdist(clusters.centres, clusters.centres, "sqeuclidean")
     return np.where(np.tri(len(a), dtype=bool), np.inf, gaps * a * b / np.maximum(a + b, 1))
 
 
-def joined_centre(clusters: Checkpoint, a: int, b: int) -> np.ndarray:
+def _joined_centre(clusters: Clusters, a: int, b: int) -> np.ndarray:
     """The mean of the points of two clusters."""
     return np.average(clusters.centres[[a, b]], axis=0, weights=clusters.sizes[[a, b]] + 1e-9)
 
 
-def _alternatives(engine: Engine, clusters: Checkpoint) -> Iterator[np.ndarray]:
-    """Other centres that are worth a trial."""
-    no_blur, k = np.zeros_like(clusters.centres[0]), len(clusters.centres)
-    splits = jax.device_get(best_splits(engine, no_blur))
-    yield from _swaps(splits, clusters)
+def _alternatives(device: DeviceSlice, clusters: Clusters) -> Iterator[np.ndarray]:
+    """Other centres that are worth a trial: swaps, then the best few of a fresh k-means."""
+    present, k = clusters.centres, len(clusters.centres)
+    splits, fresh = best_splits(device, np.zeros_like(present[0])), None
+    sampled = len(device.points) > SAMPLE or use_mesh.value is not None
     if 1 < k <= FEW_CLUSTERS:
-        yield from _fresh_centres(engine, clusters.centres)
+        sample = (sample_of(device), np.ones(SAMPLE, present.dtype)) if sampled else device[:2]
+        draws = uniform_draws(0, k, FRESH_RUNS, True, present.dtype)
+        with use_mesh(None):
+            fresh = _fresh_runs(*sample, draws, k, pad_centres(present))
+    splits, fresh = jax.device_get((splits, fresh))
+    yield from _swaps(splits, clusters)
+    if fresh is not None:
+        ratios, distinct = np.unique(np.round(fresh[1], 3), return_index=True)
+        better = ratios < 1 + (SAMPLING_ERROR if sampled else -AMPLE_SAVING / 2)
+        better &= ratios != 1  # That is the present clustering.
+        for centres in fresh[0][distinct[better][: TRIALS + 1], :k]:
+            # Each centre takes the place of one near it.
+            yield centres[linear_sum_assignment(cdist(present, centres, "sqeuclidean"))[1]]
 
 
-def _fresh_centres(engine: Engine, present: np.ndarray) -> Iterator[np.ndarray]:
-    """The best few results of k-means on a sample, each centre in the place of one near it."""
-    points, weights, slack = engine.points, engine.weights, -AMPLE_SAVING / 2
-    if len(points) > SAMPLE or use_shards.value:
-        sample = sample_of(engine)
-        points, weights = jax.device_put((sample, np.ones(SAMPLE, sample.dtype)))
-        slack = SAMPLING_ERROR
-    with use_shards(None), use_mesh(None):
-        runs = kmeans_restarts(points, weights, len(present), n_init=10, tol=ROUGH_TOL)
-        own = best_kmeans(points, weights, len(present), init=present, tol=ROUGH_TOL)
-    ratios, distinct = np.unique(np.round(runs.inertia / (own.inertia or 1), 3), return_index=True)
-    for centres in np.asarray(runs.centres)[distinct[(ratios < 1 + slack)][: TRIALS + 1]]:
-        yield centres[linear_sum_assignment(cdist(present, centres, "sqeuclidean"))[1]]
+@program()
+def _fresh_runs(
+    points: jax.Array, weights: jax.Array, draws: jax.Array, k: int, present: jax.Array
+) -> tuple[jax.Array, jax.Array]:
+    """Each restart's centres, and its inertia over that of a run from the `present` ones."""
+    tolerance = ROUGH_TOL * mean_variance(points, weights)
+    runs = restarts(points, weights, draws, k, tolerance=tolerance)
+    own = lloyd(points, weights, present, tolerance=tolerance).inertia
+    return runs.centres, runs.inertia / jnp.where(own > 0, own, 1)
 
 
-def _swaps(splits: Splits, clusters: Checkpoint) -> list[np.ndarray]:
+def _swaps(splits: Splits, clusters: Clusters) -> list[np.ndarray]:
     """The centres after each of the most promising swaps: a cut, and then the cheapest join."""
     k, swaps = len(clusters.centres), []
     for cut in np.argsort(-splits.gain[:k])[: 2 * TRIALS]:
@@ -145,11 +200,11 @@ def _swaps(splits: Splits, clusters: Checkpoint) -> list[np.ndarray]:
         sizes = np.append(clusters.sizes, splits.sizes[cut, 1])
         centres[cut], sizes[cut] = splits.halves[cut, 0], splits.sizes[cut, 0]
         pieces = clusters._replace(centres=centres, sizes=sizes)
-        costs = join_costs(pieces)
+        costs = _join_costs(pieces)
         costs[cut, k] = np.inf
         a, b = map(int, np.unravel_index(costs.argmin(), costs.shape))
         if splits.gain[cut] > PROMISING * costs[a, b]:
-            centres[a] = joined_centre(pieces, a, b)
+            centres[a] = _joined_centre(pieces, a, b)
             centres[b] = centres[k]
             swaps.append((costs[a, b] / splits.gain[cut], centres[:k]))
     return [centres for _, centres in sorted(swaps, key=lambda swap: swap[0])[:TRIALS]]

@@ -1,36 +1,34 @@
-"""DKCA's step from one slice to the next.
+"""DKCA's step from one slice to the next, given as a whole or as its changes.
 
-The host's roster is the record; the device's engine is a cache that a step changes in place and
-that can be rebuilt. A step validates first, and returns a new stream.
+The host's table of points is the record. The slice on the device is a cache, which a step changes
+in place and which can be loaded again. A step validates first, and returns a new stream.
 """
 
+from collections import Counter
 from collections.abc import Callable
 from typing import Any, NamedTuple
 
 import numpy as np
 
+from jaxts.backend.devices import failing_together, of_every_host, on_several_hosts, use_mesh
 from jaxts.backend.precision import working_dtype
-from jaxts.backend.shards import use_shards
-from jaxts.cluster.kmeans import bounded
-from jaxts.cluster.kmeans.hosts import (
-    common_frame,
-    failing_together,
-    of_every_host,
-    on_several_hosts,
-)
 from jaxts.cluster.kmeans.points import centres_in
-from jaxts.cluster.kmeans.runs import Init, best_kmeans, converge, pad_centres
-from jaxts.series.coordinates import Frame
-from jaxts.tracking import engine as device
-from jaxts.tracking.counting import fit_number, has_loosened
-from jaxts.tracking.edits import Engine
-from jaxts.tracking.engine import Outcome
-from jaxts.tracking.flows import Moves, estimated_sources, record
-from jaxts.tracking.history import Step
-from jaxts.tracking.lineage import NOBODY
-from jaxts.tracking.matching import Match, distinct_ids, match_by_id, match_by_value
-from jaxts.tracking.repair import ROUGH_TOL, Checkpoint, needs_a_look, swap_centres
-from jaxts.tracking.roster import Roster
+from jaxts.cluster.kmeans.runs import Init, best_kmeans
+from jaxts.series.coordinates import Frame, frame_of
+from jaxts.tracking.device import (
+    Clusters,
+    DeviceSlice,
+    edited,
+    is_usable,
+    iterate,
+    nearest_centres,
+    slot_count,
+    started,
+)
+from jaxts.tracking.history import NOBODY, Step
+from jaxts.tracking.lineage import estimated_sources, trace_flows
+from jaxts.tracking.matching import PointTable, distinct_ids, match_by_id, match_by_value
+from jaxts.tracking.repair import ROUGH_TOL, fit_number, has_loosened, needs_check, swap_centres
 
 # Past this share of changed points, loading the slice anew is faster than editing it.
 MOST_EDITS = 0.25
@@ -42,214 +40,239 @@ MOST_DRIFT = 4
 FIRST_PIECE = 4
 
 
-class Rules(NamedTuple):
-    """DKCA's settings, checked."""
+class Settings(NamedTuple):
+    """DKCA's parameters, checked."""
 
-    n_clusters: int | None
-    """None lets the data decide."""
-    max_clusters: int
+    automatic: bool
+    n_clusters: int
+    """If `automatic`, the most that there may be."""
     max_iter: int
     repair: bool
-
-    @property
-    def room(self) -> int:
-        return self.n_clusters or self.max_clusters
-
-    def check_allows(self, count: int, name: str) -> None:
-        """Refuse to go on from a number of clusters that the settings rule out."""
-        if not (self.n_clusters or 0) <= count <= self.room:
-            setting = "n_clusters" if self.n_clusters else "max_clusters"
-            raise ValueError(
-                f"{name} has {count} clusters, but {setting} is {self.room}. "
-                f"Change {setting}, or call fit to start afresh."
-            )
-
-
-class Start(NamedTuple):
-    """How k-means starts on the first slice."""
-
-    init: Init
-    n_init: int
-    seed: int
 
 
 class Stream(NamedTuple):
     """All that DKCA knows after a slice."""
 
     frame: Frame
-    roster: Roster
-    engine: Engine | None
-    checked: Checkpoint
-    """The clusters when they were last examined for repair."""
-    latest: Step
-    next_cluster_id: int
-    next_point_id: int | None
-    """The id of the next point added without one. None until one is needed."""
+    table: PointTable
+    device: DeviceSlice | None = None
+    checked: Clusters | None = None
+    """The clusters when they were last checked for repair, in the user's units."""
+    latest: Any = None
+    """The last `Step`."""
+    next_cluster_id: int = 0
 
 
-class Pending(NamedTuple):
-    """A finished step. `stream` replaces the old one once `commit` has run, once or more."""
-
-    stream: Stream
-    commit: Callable[[], None] = lambda: None
-
-
-class Settled(NamedTuple):
-    """The end of a step's work on the device."""
-
-    engine: Engine
-    outcome: Outcome
-    checked: Checkpoint
-    slots: np.ndarray
-    """The slots that were written to, or whose label changed."""
-    labels: np.ndarray
+# A finished step. The stream replaces the old one once the function has run, once or more.
+Pending = tuple[Stream, Callable[[], None]]
 
 
 def first_slice(
-    points: np.ndarray, ids: np.ndarray | None, time: Any, rules: Rules, start: Start
-) -> Stream:
+    points: np.ndarray,
+    ids: np.ndarray | None,
+    time: Any,
+    settings: Settings,
+    init: Init,
+    n_init: int,
+    seed: int,
+) -> Pending:
     """Cluster the first slice by k-means."""
     with failing_together():
         if ids is not None:
             distinct_ids(ids)
-    frame = common_frame(points)
-    rows, weights = device.load(frame, points, device.slot_count(len(points)))
-    if isinstance(start.init, str):
-        # With no number given, start from too many clusters: joining them is the safer way.
-        pieces = max(int(of_every_host(len(points)).sum()) // FIRST_PIECE, 1)
-        best = best_kmeans(
-            rows,
-            weights,
-            rules.n_clusters or min(rules.max_clusters, pieces),
-            init=start.init,
-            n_init=start.n_init if rules.n_clusters else 1,
-            seed=start.seed,
-            max_iter=rules.max_iter,
-            tol=ROUGH_TOL if rules.repair else 0.0,
-        )
-        centres, spent = np.asarray(best.centres), int(best.n_iter)
+    frame, k = frame_of(points), settings.n_clusters
+    rows, weights = frame.place(points, np.ones(len(points)), slot_count(len(points)))
+    if isinstance(init, str):
+        if settings.automatic:  # Start from too many clusters: joining them is the safer way.
+            k, n_init = min(k, max(int(of_every_host(len(points)).sum()) // FIRST_PIECE, 1)), 1
+        run: dict[str, Any] = {"max_iter": settings.max_iter, "tol": ROUGH_TOL * settings.repair}
+        best = best_kmeans(rows, weights, k, init=init, n_init=n_init, seed=seed, **run)
+        # Two passes will only confirm centres that have converged.
+        centres, spent = np.asarray(best.centres), max(int(best.n_iter) - 2, 0)
     else:
-        centres, spent = centres_in(frame, start.init, rows.dtype), 0
-    engine = Engine(rows, weights, bounded.begin(weights, pad_centres(centres, rules.room)))
-    settled = settle(engine, frame, None, rules)
-    # Two passes only confirm centres that have converged.
-    n_iter = max(spent, 2) - 2 + settled.outcome.n_iter if spent else settled.outcome.n_iter
-    names = np.arange(len(points)) if ids is None else ids.copy()
-    roster = Roster(points.copy(), names, settled.labels, len(points), {})
-    moves = Moves(roster.ids, np.full(len(points), NOBODY), roster.labels, np.zeros(0, int))
-    step = record(None, 0, moves, settled.outcome._replace(n_iter=n_iter), time)
-    step = _with_labels(step, roster, ids)
-    return Stream(frame, roster, settled.engine, settled.checked, step, len(step.sizes), None)
+        centres, spent = centres_in(frame, init, rows.dtype), 0
+    table = PointTable.of(points.copy(), ids, np.full(len(points), NOBODY, np.int32))
+    device = started(rows, weights, centres, settings.n_clusters)
+    stream, commit = _settle(Stream(frame, table, device), table.labels, 0, time, settings)
+    commit()
+    step = stream.latest._replace(n_iter=stream.latest.n_iter + spent)
+    return _with_labels(stream._replace(latest=step), ids), lambda: None
 
 
 def next_slice(
-    stream: Stream, points: np.ndarray, ids: np.ndarray | None, time: Any, rules: Rules
+    old: Stream, points: np.ndarray, ids: np.ndarray | None, time: Any, settings: Settings
 ) -> Pending:
-    """Take a whole snapshot, and redo only what its differences call for."""
+    """Take a whole snapshot, whose rows become the slots. Redo only what its differences ask."""
+    previous, frame, n_rows = old.latest, old.frame, len(points)
     with failing_together():
         if ids is None:
-            match = match_by_value(stream.roster, points, stream.latest.variance)
+            match = match_by_value(old.table, points, previous.variance)
         else:
-            match = match_by_id(stream.roster, points, ids)
-    after, commit = matched_slice(stream, points, ids, match, time, rules)
-    step = _with_labels(after.latest, after.roster, ids)
-    return Pending(after._replace(latest=step, next_point_id=None), commit)
-
-
-def matched_slice(
-    stream: Stream,
-    points: np.ndarray,
-    ids: np.ndarray | None,
-    match: Match,
-    time: Any,
-    rules: Rules,
-) -> Pending:
-    """Take a whole snapshot whose rows have been matched. Its rows become the slots."""
-    old, previous, frame = stream.roster, stream.latest, stream.frame
-    present = len(stream.engine.points) if stream.engine and not on_several_hosts() else 0
-    size = device.slot_count(len(points), present)
-    engine = editable(stream, len(match.changed) + len(match.removed), working_dtype(points), rules)
+            match = match_by_id(old.table, points, ids)
+    n_edits = len(match.changed) + len(match.removed)
+    device = _editable(old, n_rows, n_edits, working_dtype(points), settings)
     # Points are not passed from one device to another.
-    if engine is None or (use_shards.value and not (match.in_place and size == present)):
-        frame = common_frame(points)
-        rows, weights = device.load(frame, points, size)
-        centres = pad_centres(centres_in(frame, previous.centers, rows.dtype), rules.room)
-        engine = Engine(rows, weights, bounded.begin(weights, centres))
+    if device is None or (use_mesh.value and not match.in_place):
+        frame = frame_of(points)
+        rows, weights = frame.place(points, np.ones(n_rows), slot_count(n_rows))
+        centres = centres_in(frame, previous.centers, rows.dtype)
+        device = started(rows, weights, centres, settings.n_clusters)
     else:
-        changed = points.take(match.changed, axis=0)
-        values = frame.coordinates(changed, engine.points.dtype, "X", match.changed)
-        engine = device.follow(engine, match, values, size)
-    settled = settle(engine, frame, stream.checked, rules)
+        values = frame.coordinates(points[match.changed], device.points.dtype, "X", match.changed)
+        sources = None
+        if not match.in_place:
+            sources = np.arange(len(device.points), dtype=np.int32)
+            sources[match.rows], sources[n_rows:] = match.sources, NOBODY
+        freed = np.concatenate([match.removed, match.moved])
+        device = edited(device, freed, match.changed, values, sources)
 
-    labels = np.resize(old.labels, len(points))
-    labels[match.rows] = np.where(match.sources == NOBODY, NOBODY, old.labels.take(match.sources))
-    before, labels[settled.slots] = labels.copy(), settled.labels
-    roster, commit = old.followed_by(points, ids, labels, match.rows)
-    lost = np.bincount(old.labels[match.removed], minlength=len(previous.sizes))
-    n_points, n_lost = of_every_host(np.array([len(points), len(match.removed)])).sum(axis=0)
-    if previous.sizes.sum() - n_lost < LEAST_KNOWN * min(n_points, previous.sizes.sum()):
-        before, lost = estimated_sources(frame, points, previous.centers, old.labels[old.live])
-        settled = settled._replace(slots=np.arange(len(points)), labels=labels)
-    after = continued(stream._replace(frame=frame, roster=roster), settled, before, lost, time)
-    if frame is stream.frame and is_adrift(after):
-        return matched_slice(stream._replace(engine=None), points, ids, match, time, rules)
-    return Pending(after, commit)
+    before = np.resize(old.table.labels, n_rows)
+    before[match.rows] = np.where(match.sources == NOBODY, NOBODY, old.table.labels[match.sources])
+    lost = np.bincount(old.table.labels[match.removed], minlength=len(previous.sizes))
+    n_points, n_lost = of_every_host(np.array([n_rows, len(match.removed)])).sum(axis=0)
+    unknown = previous.sizes.sum() - n_lost < LEAST_KNOWN * min(n_points, previous.sizes.sum())
+    table, write_points = old.table.followed_by(points, ids, before, match.rows)
+    stream = old._replace(frame=frame, table=table, device=device)
+    stream, write_labels = _settle(stream, before, lost, time, settings, unknown)
+    if frame is old.frame and _is_adrift(stream):
+        return next_slice(old._replace(device=None), points, ids, time, settings)
+    write_labels()
+    return _with_labels(stream, ids), write_points
 
 
-def editable(stream: Stream, n_edits: int, dtype: np.dtype, rules: Rules) -> Engine | None:
-    """The stream's engine, unless loading the slice anew is needed or faster."""
-    if on_several_hosts() or n_edits > MOST_EDITS * stream.latest.sizes.sum():
+def apply_edits(
+    old: Stream,
+    add: tuple[np.ndarray | None, np.ndarray],
+    remove: np.ndarray,
+    move: tuple[np.ndarray, np.ndarray],
+    time: Any,
+    settings: Settings,
+) -> Pending:
+    """Take only the changes, with host work that follows their number. New points come last."""
+    table, dtype = old.table, working_dtype(old.table.points)
+    with failing_together():
+        named = Counter(
+            id for ids in (add[0], remove, move[0]) if ids is not None for id in ids.tolist()
+        )
+        if repeated := [id for id, count in named.items() if count > 1]:
+            raise ValueError(
+                f"The update repeats the id {repeated[0]!r}. Name each point only once."
+            )
+        new_ids = table.ids_to_add(add[0], len(add[1]))
+        removed, moved = table.find(remove, "remove"), table.find(move[0], "move")
+        parts = {"move": move[1], "add": add[1]}
+        values = [old.frame.coordinates(rows, dtype, name) for name, rows in parts.items()]
+    table = table.extended(new_ids)
+    added = np.arange(old.table.n_slots, table.n_slots)
+    written, points = np.concatenate([moved, added]), np.concatenate(list(parts.values()))
+
+    if device := _editable(old, table.n_slots, len(written) + len(removed), dtype, settings):
+        device = edited(device, np.concatenate([removed, moved]), written, np.concatenate(values))
+        stream = old._replace(table=table, device=device)
+        stream, write_labels = _settle(stream, table.labels[: table.n_slots], 0, time, settings)
+
+        def commit() -> None:
+            write_labels()
+            table.points[written] = points
+            table.slot_of.update(zip(new_ids.tolist(), added.tolist(), strict=True))
+            for id in remove.tolist():
+                table.slot_of.pop(id, None)
+
+        if not _is_adrift(stream):
+            return stream, commit
+        old = old._replace(device=None)
+
+    # The same step by way of a snapshot, which closes the gaps between the slots.
+    kept = np.append(np.setdiff1d(old.table.live, removed, assume_unique=True), added)
+    snapshot = table.points[kept]
+    snapshot[np.searchsorted(kept, written)] = points
+    stream, write_points = next_slice(old, snapshot, table.ids[kept], time, settings)
+    step = stream.latest._replace(labels=None, ids=None)
+    table = stream.table._replace(next_id=table.next_id)
+    return stream._replace(table=table, latest=step), write_points
+
+
+def _editable(
+    stream: Stream, n_slots: int, n_edits: int, dtype: np.dtype, settings: Settings
+) -> DeviceSlice | None:
+    """The slice on the device, unless loading it anew is needed or faster."""
+    device = stream.device
+    if device is None or on_several_hosts() or n_edits > MOST_EDITS * stream.latest.sizes.sum():
         return None
-    return stream.engine if device.is_usable(stream.engine, dtype, rules.room) else None
+    fits = n_slots <= len(device.points) <= 2 * n_slots + 64
+    return device if fits and is_usable(device, dtype, settings.n_clusters) else None
 
 
-def is_adrift(stream: Stream) -> bool:
+def _settle(
+    stream: Stream,
+    before: np.ndarray,
+    lost: np.ndarray | int,
+    time: Any,
+    settings: Settings,
+    unknown: bool = False,
+) -> Pending:
+    """Iterate from the inherited centres, repair them if need be, and record the step.
+
+    `before` has each slot's old label, and the function returned writes the new ones into it.
+    `lost` counts the points of each old cluster that no longer have a slot. If the old labels
+    are mostly `unknown`, they are estimated.
+    """
+
+    def in_units(clusters: Clusters) -> Clusters:
+        scatter = np.maximum(clusters.scatter, 0, dtype=np.float64) * stream.frame.squared_scale
+        return Clusters(stream.frame.outward(clusters.centres), clusters.sizes, scatter)
+
+    assert stream.device is not None
+    nearest = nearest_centres(stream.device) if unknown else None
+    result = inherited = iterate(stream.device, settings.max_iter, nearest)
+    if unknown:
+        sizes = np.bincount(before + 1, minlength=len(stream.latest.sizes) + 1)[1:] + lost
+        labels, errors = (column[: len(before)] for column in result.also)
+        before[:], lost = estimated_sources(labels, errors, sizes)
+    clusters, checked = in_units(result.clusters), stream.checked
+    if checked is None or (settings.repair and needs_check(checked, clusters, settings.automatic)):
+        if settings.automatic:
+            cut_all = checked is not None and has_loosened(checked, clusters)
+            result = fit_number(result, settings.n_clusters, settings.max_iter, cut_all)
+        elif settings.repair and result.converged:
+            result = swap_centres(result, settings.max_iter)
+        clusters = checked = in_units(result.clusters)
+
+    slots = np.flatnonzero(before != result.labels[: len(before)])
+    after, number = result.labels[slots], stream.latest.step + 1 if stream.latest else 0
+    step = Step(
+        step=number,
+        time=number if time is None else time,
+        centers=clusters.centres,
+        inertia=float(clusters.scatter.sum()),
+        n_iter=inherited.n_iter,
+        converged=result.converged,
+        repaired=result is not inherited,
+        labels=None,
+        ids=None,
+        **trace_flows(
+            stream.latest,
+            stream.next_cluster_id,
+            clusters,
+            stream.table.ids,
+            before,
+            slots,
+            after,
+            lost,
+        ),
+    )
+    next_id = max(stream.next_cluster_id, int(step.cluster_ids.max()) + 1)
+    stream = Stream(stream.frame, stream.table, result.device, checked, step, next_id)
+    return stream, lambda: before.put(slots, after)
+
+
+def _is_adrift(stream: Stream) -> bool:
     """Whether edits have carried the points so far from the origin that they lose precision."""
     drift = stream.latest.mean - stream.frame.origin
     return bool(drift @ drift > MOST_DRIFT**2 * stream.latest.variance)
 
 
-def settle(engine: Engine, frame: Frame, checked: Checkpoint | None, rules: Rules) -> Settled:
-    """Iterate from the inherited centres, and repair them if need be. `engine` is used up."""
-    engine = engine._replace(state=converge(engine.state, *engine[:2], rules.max_iter))
-    outcome = device.outcome_of(engine, frame, rules.max_iter)
-    automatic = rules.n_clusters is None
-    if checked is None or (rules.repair and needs_a_look(checked, outcome.clusters, automatic)):
-        mended = engine
-        if automatic:
-            shatter = checked is not None and has_loosened(checked, outcome.clusters)
-            mended = fit_number(engine, rules.max_clusters, rules.max_iter, shatter)
-        elif rules.repair and outcome.converged:
-            mended = swap_centres(engine, rules.max_iter)
-        if mended is not engine:
-            engine, n_iter = mended, outcome.n_iter
-            outcome = device.outcome_of(engine, frame, rules.max_iter)
-            outcome = outcome._replace(n_iter=n_iter, repaired=True)
-        checked = outcome.clusters
-    return Settled(engine, outcome, checked, *device.changed_labels(engine))
-
-
-def continued(
-    stream: Stream, settled: Settled, before: np.ndarray, lost: np.ndarray, time: Any
-) -> Stream:
-    """`stream` with one more step. `before` has each slot's old label, -1 for an added point."""
-
-    def record_of(slots: np.ndarray, labels: np.ndarray) -> Step:
-        moves = Moves(stream.roster.ids[slots], before[slots], labels, lost)
-        return record(stream.latest, stream.next_cluster_id, moves, settled.outcome, time)
-
-    step = record_of(settled.slots, settled.labels)
-    if not np.array_equal(step.cluster_ids, stream.latest.cluster_ids):
-        # A label now stands for another cluster, so points have changed cluster that kept theirs.
-        step = record_of(*device.all_labels(settled.engine))
-    return stream._replace(
-        engine=settled.engine,
-        checked=settled.checked,
-        latest=step,
-        next_cluster_id=max(stream.next_cluster_id, int(step.cluster_ids.max()) + 1),
-    )
-
-
-def _with_labels(step: Step, roster: Roster, ids: np.ndarray | None) -> Step:
-    labels = roster.labels.astype(np.min_scalar_type(-len(step.sizes) - 1))
-    return step._replace(labels=labels, ids=None if ids is None else roster.ids)
+def _with_labels(stream: Stream, ids: np.ndarray | None) -> Stream:
+    labels = stream.table.labels.astype(np.min_scalar_type(-len(stream.latest.sizes) - 1))
+    ids = None if ids is None else stream.table.ids
+    return stream._replace(latest=stream.latest._replace(labels=labels, ids=ids))

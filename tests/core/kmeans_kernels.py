@@ -5,7 +5,7 @@ import numpy as np
 
 from jaxts.cluster.kmeans import assignment, bounded, means, seeding
 from jaxts.core import lloyd, restarts
-from jaxts.tracking import edits, splits
+from jaxts.tracking import device, splits
 
 N, K = 96, 4
 
@@ -19,13 +19,17 @@ def _draws(*shape):
     return jnp.asarray(np.random.default_rng(0).random(shape), jnp.float32)
 
 
-def _engine(n_features=2):
+def _rows(count):
+    return jnp.arange(count, dtype=jnp.int32)[::-1]
+
+
+def _slice(n_features=2):
     """A state in which every point has its nearest centre, made without compiling the driver."""
     points, weights, centres = _points(n_features)
     labels = assignment.nearest_centre(points, centres)
     moments = means.moments_of(points, weights, labels, centres)
     state = bounded.begin(weights, centres)._replace(labels=labels, moments=moments)
-    return edits.Engine(points, weights, state)
+    return device.DeviceSlice(points, weights, state)
 
 
 def _fit_bounded(points, weights, centres):
@@ -39,12 +43,12 @@ KERNELS = {
     "seed_centres": lambda: (seeding.seed_centres, (*_points(12)[:2], _draws(K, 3), jnp.int32(K))),
     "restarts": lambda: (restarts, (*_points(12)[:2], _draws(2, K, 3), jnp.int32(K))),
     "bounded": lambda: (_fit_bounded, _points(12)),
-    "relocate": lambda: (bounded.relocate, (_engine().state, _points()[0][-K:])),
+    "relocate": lambda: (bounded.relocate, (_slice().state, _points()[0][-K:])),
     "edit": lambda: (
-        edits.edit.__wrapped__,
-        (_engine(), jnp.arange(K, dtype=jnp.int32), _points()[2], jnp.ones(K, jnp.float32)),
+        device.edit.__wrapped__,
+        (_slice(), _rows(2 * K).reshape(2, K), _points()[2], _rows(N)),
     ),
-    "rearrange": lambda: (edits.rearrange, (_engine(), jnp.arange(N, dtype=jnp.int32)[::-1])),
-    "best_splits": lambda: (splits.best_splits, (_engine(), _points()[2][0] ** 2)),
-    "separations": lambda: (splits.separations, (_engine(), _points()[2][0] ** 2)),
+    "rounding_variance": lambda: (splits.rounding_variance, (_slice(),)),
+    "best_splits": lambda: (splits.best_splits, (_slice(), _points()[2][0] ** 2)),
+    "separations": lambda: (splits.separations, (_slice(), _points()[2][0] ** 2)),
 }

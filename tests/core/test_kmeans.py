@@ -11,7 +11,7 @@ from jaxts.cluster.kmeans import bounded
 from jaxts.cluster.kmeans.assignment import assign
 from jaxts.cluster.kmeans.lloyd import lloyd
 from jaxts.cluster.kmeans.seeding import seed_centres
-from jaxts.tracking.edits import Engine
+from jaxts.tracking.device import DeviceSlice
 from jaxts.tracking.splits import best_splits, separations
 from tests.oracles import kmeans as oracle
 
@@ -73,7 +73,7 @@ def test_few_points_are_at_risk_at_the_end(x64):
     with use_tuning(CPU):
         state = bounded.advance(bounded.begin(weights, centres), points, weights, 300)
     real = weights > 0
-    assert np.mean(state.expiry[real] <= state.clock[state.labels[real]]) < 0.05
+    assert np.mean(state.limit[real] <= state.drift[state.labels[real]]) < 0.05
 
 
 @settings
@@ -114,12 +114,12 @@ def test_separation_is_the_distance_in_standard_deviations(rng, x64):
     weights = np.ones(N)
     with use_tuning(CPU):
         state = bounded.advance(bounded.begin(weights, centres), points, weights, 300)
-    engine = Engine(points, weights, state)
-    splits = best_splits(engine, np.zeros(2))
+    device = DeviceSlice(points, weights, state)
+    splits = best_splits(device, np.zeros(2))
     assert splits.separation[0] < 3.3
     assert splits.separation[1] == pytest.approx(10, rel=0.15)
-    assert separations(engine, np.zeros(2))[0, 2] == pytest.approx(7, rel=0.15)
-    assert separations(engine, np.array([3.0, 99]))[0, 2] == pytest.approx(3.5, rel=0.15)
+    assert separations(device, np.zeros(2))[0, 2] == pytest.approx(7, rel=0.15)
+    assert separations(device, np.array([3.0, 99]))[0, 2] == pytest.approx(3.5, rel=0.15)
     halves = points[120:280].reshape(2, 80, 2)
     np.testing.assert_allclose(
         sorted(splits.halves[1].tolist(), key=lambda half: -half[1]), halves.mean(axis=1)

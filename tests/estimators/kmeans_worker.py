@@ -29,7 +29,7 @@ def results(devices, rows=slice(None)):
         KMeans(2, devices=devices).fit(np.where(ids[:, None] == 3, np.nan, X[rows]))
     except ValueError as error:
         refusal = str(error)
-    points = tracker._stream.engine.points
+    points = tracker._stream.device.points
     return {
         "labels": [model.labels_ for model in (seeded, refilled, tracker, mended)],
         "centres": [model.cluster_centers_ - 1e6 for model in (seeded, refilled, tracker, mended)],

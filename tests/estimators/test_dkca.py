@@ -13,9 +13,9 @@ from hypothesis import strategies as st
 from sklearn.exceptions import ConvergenceWarning, NotFittedError
 
 from jaxts import DKCA, Dataset
-from jaxts.tracking import steps as tracking
-from jaxts.tracking import updates
+from jaxts.tracking import device, steps
 from tests.oracles import kmeans as oracle
+from tests.transfers import transfers
 
 # Slices stay near this size, so that all of DKCA's tests share one compilation.
 N, K = 560, 6
@@ -136,6 +136,32 @@ def test_a_slightly_different_size_does_not_compile_again(X, caplog):
     assert "Compiling" not in caplog.text
 
 
+@pytest.mark.parametrize("k", [K, "auto"])
+def test_a_step_waits_once_and_a_check_for_repair_once_more(rng, k):
+    X = rng.normal(size=(N, 2)) + 20 * np.column_stack(np.divmod(np.arange(N) % K, 3))
+    model, waits = DKCA(k, max_clusters=8).fit(X), []
+    for step in (
+        lambda: model.partial_fit(X[1:], ids=range(1, N)),
+        lambda: model.update(remove=[1]),
+        lambda: model.partial_fit(X + 1, ids=range(N, 2 * N)),
+    ):
+        with transfers() as seen:
+            step()
+        waits.append(len(seen.waits))
+    assert (waits[0], max(waits), waits[-1]) == (1, 2, 2)
+
+
+def test_any_number_of_edits_is_one_launch(rng, monkeypatch):
+    X, edit, calls = rng.normal(size=(2000, 2)), device.edit, []
+    model = fitted(X)
+    monkeypatch.setattr(device, "edit", lambda *args: calls.append(1) or edit(*args))
+    X[:300] += 0.1
+    ids = rng.permutation(len(X))[5:]
+    model.partial_fit(X[ids], ids=ids)
+    oracle.check_fixed_point(X[ids], model.cluster_centers_, model.labels_)
+    assert len(calls) == 1
+
+
 def test_without_ids_rows_are_known_by_value_or_place(X, rng):
     model = fitted(X)
     other = np.flatnonzero(model.labels_ != model.labels_[3])[0]
@@ -244,17 +270,17 @@ def test_bad_settings_are_named(X):
         DKCA().update(add=X)
 
 
-@pytest.mark.parametrize("module", [tracking, updates])
-def test_an_interrupted_step_is_as_if_it_had_not_begun(X, module, monkeypatch):
+@pytest.mark.parametrize("whole", [True, False])
+def test_an_interrupted_step_is_as_if_it_had_not_begun(X, whole, monkeypatch):
     def interrupt(*_):
         raise KeyboardInterrupt
 
     model, moved = fitted(X), np.vstack([X[:9] + 5, X[9:]])
     labels = model.labels_
     with monkeypatch.context() as patch:
-        patch.setattr(module, "continued", interrupt)
+        patch.setattr(steps, "trace_flows", interrupt)
         with pytest.raises(KeyboardInterrupt):
-            model.partial_fit(moved) if module is tracking else model.update(X[:2], [5])
+            model.partial_fit(moved) if whole else model.update(X[:2], [5])
     np.testing.assert_array_equal(model.labels_, labels)
     for each in (pickle.loads(pickle.dumps(model)), model):
         each.update(remove=[0])

@@ -75,7 +75,7 @@ def test_the_host_does_not_take_part_in_each_iteration(X, large, monkeypatch):
 
 def test_a_long_fit_returns_to_the_host_without_changing_the_result(large, monkeypatch):
     whole = KMeans(16, tol=0).fit(large)
-    monkeypatch.setattr(driver, "_paced", lambda total, *_: range(1, total + 1))
+    monkeypatch.setattr(driver, "WORK_PER_CALL", 1e-9)
     np.testing.assert_array_equal(
         KMeans(16, tol=0).fit(large).cluster_centers_, whole.cluster_centers_
     )

@@ -8,11 +8,10 @@ import pytest
 from jax.sharding import AbstractMesh, NamedSharding
 
 import jaxts
-from jaxts.backend.mesh import ROWS
-from jaxts.backend.shards import SPLIT, use_shards
+from jaxts.backend.devices import ROWS, SPLIT, use_mesh
 from jaxts.backend.tuning import ACCELERATOR, use_tuning
-from jaxts.cluster.kmeans import bounded, points, seeding, streaming
-from jaxts.tracking import edits, splits
+from jaxts.cluster.kmeans import bounded, points, seeding
+from jaxts.tracking import device, splits
 from tests.estimators.kmeans_worker import results
 from tests.workers import run_workers
 
@@ -55,20 +54,20 @@ def test_two_hosts_with_their_own_rows(tmp_path, expected):
 @pytest.mark.parametrize("platform", ["cuda", "tpu"])
 def test_the_sharded_kernels_lower(platform):
     def fit(rows, weights):
-        centres = seeding.seed_centres(rows, weights, jnp.full((8, 3), 0.5, rows.dtype), 5)
-        engine = edits.Engine(rows, weights, bounded.begin(weights, centres))
-        engine = edits.edit(engine, jnp.arange(8), centres, jnp.ones(8, rows.dtype))
-        engine = engine._replace(state=bounded.advance(engine.state, *engine[:2], 9))
-        return splits.best_splits(engine, 0 * centres[0]), splits.separations(
-            engine, 0 * centres[0]
-        )
+        draws = jnp.full((8, 3), 0.5, rows.dtype)
+        centres, _ = seeding.add_seeds(seeding.no_seeds(rows, draws), rows, weights, draws, 0, 5)
+        first = device.DeviceSlice(rows, weights, bounded.begin(weights, centres))
+        then = device.edit(first, jnp.arange(16).reshape(2, 8), centres, None)
+        then = then._replace(state=bounded.advance(then.state, *then[:2], 9))
+        blur = splits.rounding_variance(then)
+        return splits.best_splits(then, blur), splits.separations(then, blur)
 
     mesh = AbstractMesh((4,), (ROWS,))
     shapes = [
         jax.ShapeDtypeStruct(shape, jnp.float32, sharding=NamedSharding(mesh, SPLIT))
         for shape in ((512, 12), (512,))
     ]
-    with use_shards(mesh), use_tuning(ACCELERATOR):
+    with use_mesh(mesh), use_tuning(ACCELERATOR):
         exported = jax.export.export(jax.jit(fit), platforms=[platform])(*shapes)
     assert exported.nr_devices == 4
     assert "all_reduce" in exported.mlir_module()
@@ -80,8 +79,8 @@ def test_a_file_larger_than_the_device_is_streamed(rng, tmp_path, monkeypatch):
     mapped = np.load(tmp_path / "points.npy", mmap_mode="r")
     whole = jaxts.KMeans(5, init=X[:5], tol=0).fit(X, sample_weight=weights)
 
-    monkeypatch.setattr(points, "rows_that_fit", lambda rows: 1220)
-    monkeypatch.setattr(streaming, "BLOCK", 6100)
+    monkeypatch.setattr(points, "_rows_that_fit", lambda rows: 1220)
+    monkeypatch.setattr(points, "BLOCK", 6100)
     streamed = jaxts.KMeans(5, init=X[:5], tol=0).fit(mapped, sample_weight=weights)
     np.testing.assert_array_equal(streamed.labels_, whole.labels_)
     np.testing.assert_array_equal(streamed.predict(mapped), whole.labels_)

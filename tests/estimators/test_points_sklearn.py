@@ -25,8 +25,6 @@ def quick_compilation():
     jax.config.update("jax_disable_most_optimizations", before)
 
 
-@parametrize_with_checks(
-    [KMeans(3), DKCA.as_published(3, n_init=1)], expected_failed_checks=lambda _: NOT_APPLICABLE
-)
+@parametrize_with_checks([KMeans(3), DKCA()], expected_failed_checks=lambda _: NOT_APPLICABLE)
 def test_estimator_checks(estimator, check):
     check(estimator)

@@ -2,15 +2,14 @@
 
 As in Hamerly's algorithm, a point keeps its label until the centres have moved by its margin: the
 distance to the runner-up less that to its own centre. Bounds are not updated point by point.
-Each cluster has a clock that adds up the moves that matter to it, and each point has the time
-on that clock at which its margin expires.
+Each cluster adds up the moves that matter to it as its `drift`, and each point has the `limit` of
+that drift at which it must be assigned again.
 
-Only centres within a cluster's `reach` advance its clock. One farther off is at least
-`reach - 2 * distance` more distant from a point than its own centre, so margins are capped at that.
+Only centres within a cluster's `radius` add to its drift. One farther off is at least
+`radius - 2 * distance` more distant from a point than its own centre, so margins are capped there.
 """
 
-from functools import partial
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import jax
 import jax.numpy as jnp
@@ -18,16 +17,15 @@ from jax import lax
 from jaxtyping import Array, Bool, Float, Int
 
 from jaxts.backend.blocks import map_blocks
+from jaxts.backend.devices import SPLIT, per_shard, split_fields, total
 from jaxts.backend.programs import program
 from jaxts.backend.selection import fold_selected
-from jaxts.backend.shards import SPLIT, per_share, split_fields, total
 from jaxts.backend.tuning import current_tuning
 from jaxts.cluster.kmeans.assignment import (
     assign,
     distances_to,
     few_features,
     in_use,
-    nearest_centre,
     points_per_block,
     rounding,
     squared_norms,
@@ -37,30 +35,22 @@ from jaxts.cluster.kmeans.lloyd import Clustering, Progress, no_progress
 from jaxts.cluster.kmeans.means import (
     Moments,
     block_moments,
-    errors_of,
+    labels_and_errors,
     moments_of,
     no_moments,
     per_mass,
-    rarely,
     refill,
     rows_of,
 )
 
-# A cluster's reach, in root-mean-square radii. Points beyond half of it are checked in every pass.
-REACH = 6
-# Sums are recounted once this many times their present size has passed through them.
-MOST_WEAR = 1024
-# Building a sum up wears it as much as this many small updates.
-FIRST_WEAR = 64
-JOURNAL_ROOM = 4096
-
-
-class Journal(NamedTuple):
-    """Changes of label, in order. They are all there if `size` is within the room."""
-
-    entries: Int[Array, "room 2"]
-    """A row's number and its new label."""
-    size: Int[Array, ""]
+# A cluster's radius, in root-mean-square distances. Points beyond half of it are always assigned.
+RADIUS = 6
+# Sums are recounted once they may hold the rounding error of this many incremental updates.
+MOST_UPDATES = 1024
+# Rounding error of a fresh sum, counted in incremental updates.
+FRESH_UPDATES = 64
+# Checking a point's limit costs about as much as this many multiplications.
+CHECK_WORK = 16
 
 
 class Bounded(NamedTuple):
@@ -69,144 +59,147 @@ class Bounded(NamedTuple):
     centres: Float[Array, "k d"]
     moments: Moments
     """Updated by difference as points change cluster."""
-    wear: Float[Array, " k"]
-    """The sizes that the moments have had since their last recount. It bounds their rounding."""
-    clock: Float[Array, " k"]
-    reach: Float[Array, " k"]
+    error: Float[Array, " k"]
+    """The moments' magnitudes at each update since their recount, which bound their rounding."""
+    drift: Float[Array, " k"]
+    radius: Float[Array, " k"]
     labels: Int[Array, " n"]
-    """`k` for padding, and for points that are yet to be assigned."""
-    expiry: Float[Array, " n"]
+    """-1 for padding, and for points that are yet to be assigned."""
+    limit: Float[Array, " n"]
     progress: Progress
-    journal: Journal
 
 
-SHARES = split_fields(Bounded, "labels", "expiry")
-
-
-class _Moves(NamedTuple):
-    """A buffer of points, with their labels before and after a pass."""
-
-    rows: Array
-    points: Array
-    weights: Array
-    before: Array
-    after: Array
+SHARDS = split_fields(Bounded, "labels", "limit")
 
 
 @program()
-@per_share(SPLIT, output=SHARES)
+@per_shard(SPLIT, output=SHARDS)
 def begin(weights: Float[Array, " n"], centres: Float[Array, "k d"]) -> Bounded:
     """The state before the first pass."""
-    zeros = jnp.zeros(len(centres), centres.dtype)
-    return Bounded(
-        centres=centres,
-        moments=no_moments(centres),
-        wear=zeros,
-        clock=zeros,
-        reach=zeros,
-        labels=jnp.full(len(weights), len(centres), jnp.int32),
-        expiry=jnp.where(weights > 0, -jnp.inf, jnp.inf).astype(centres.dtype),
-        progress=no_progress(),
-        journal=Journal(jnp.zeros((JOURNAL_ROOM, 2), jnp.int32), jnp.int32(0)),
-    )
+    zeros, labels = jnp.zeros_like(centres[:, 0]), jnp.full(len(weights), -1, jnp.int32)
+    limit = jnp.where(weights > 0, -jnp.inf, jnp.inf).astype(centres.dtype)
+    return Bounded(centres, no_moments(centres), zeros, zeros, zeros, labels, limit, no_progress())
 
 
 @program(donate=("state",))
-@per_share(SHARES, SPLIT, SPLIT, output=SHARES)
+@per_shard(SHARDS, SPLIT, SPLIT, output=SHARDS)
 def advance(
     state: Bounded,
     points: Float[Array, "n d"],
     weights: Float[Array, " n"],
     passes: int | Array,
     tolerance: float | Array = 0.0,
+    budget: float | Array = jnp.inf,
 ) -> Bounded:
-    """Iterate in place until convergence, or until `passes` passes have been made in all."""
+    """Iterate in place to convergence, to `passes` passes in all, or for a `budget` of work."""
 
-    def iterate(state: Bounded) -> Bounded:
-        worn = _is_worn(state)
-        moments = rarely(
-            worn, lambda _: moments_of(points, weights, state.labels, state.centres), state.moments
-        )
-        state = state._replace(moments=moments, wear=jnp.where(worn, 0, state.wear))
-        state, step = _move_centres(state, _means(state, points, weights))
-        # Clocks lose precision as they grow, so a recount restarts them, and every margin too.
-        # The branch also keeps XLA from working out a cluster's deadline anew for each point.
-        deadlines = rarely(worn, lambda times: times + jnp.inf, jnp.append(state.clock, 0))
-        at_risk = state.expiry <= deadlines.at[state.labels].get(
-            mode="promise_in_bounds", wrap_negative_indices=False
-        )
-        state = state._replace(clock=jnp.where(worn, 0, state.clock))
-        logged = state.journal.size
-        state = _reassign(state, points, weights, at_risk)
-        changed = total(state.journal.size - logged) != 0
-        progress = state.progress.after_pass(changed, step, tolerance)
-        # Means of worn sums are not to be trusted: go on to the recount.
-        return state._replace(progress=progress._replace(stable=progress.stable & ~_is_worn(state)))
+    def means_of(moments: Moments, state: Bounded) -> Array:
+        step = per_mass(moments.offset, moments.mass)
+        return state.centres + jnp.where(state.progress.passes > 0, step, 0)
 
-    return lax.while_loop(
-        lambda state: ~state.progress.converged & (state.progress.passes < passes), iterate, state
-    )
+    def iterate(carry: tuple[Bounded, Array]) -> tuple[Bounded, Array]:
+        state, work = carry
+        started, inexact = state.progress.passes > 0, _is_inexact(state)
+        afresh = inexact | (started & jnp.any(in_use(state.centres) & (state.moments.mass <= 0)))
+
+        def recount() -> tuple[Moments, Array]:
+            moments = moments_of(points, weights, state.labels, state.centres)
+            means, mass = means_of(moments, state), jnp.where(started, moments.mass, 1)
+            return moments, refill(points, weights, state.labels, state.centres, means, mass)
+
+        moments, means = lax.cond(
+            afresh, recount, lambda: (state.moments, means_of(state.moments, state))
+        )
+        counted = state._replace(moments=moments, error=jnp.where(afresh, 0, state.error))
+        moved, step = _move_centres(counted, means)
+        # Drifts lose precision as they grow, so a recount restarts them, and every margin too.
+        at_risk = _has_reached(moved.limit, moved.labels, moved.drift, inexact)
+        moved = moved._replace(drift=jnp.where(inexact, 0, moved.drift))
+        after, n_assigned, changed = _reassign(moved, points, weights, at_risk)
+        progress = after.progress.after_pass(changed, step, tolerance)
+        # Means of inexact sums are not to be trusted: go on to the recount.
+        progress = progress._replace(stable=progress.stable & ~_is_inexact(after))
+        work += n_assigned * float(point_work(*state.centres.shape)) + float(
+            CHECK_WORK * len(points)
+        )
+        return after._replace(progress=progress), work
+
+    def goes_on(carry: tuple[Bounded, Array]) -> Array:
+        return (
+            ~carry[0].progress.converged & (carry[0].progress.passes < passes) & (carry[1] < budget)
+        )
+
+    return lax.while_loop(goes_on, iterate, (state, jnp.float32(0)))[0]
 
 
 @program()
-@per_share(SHARES, SPLIT, SPLIT, output=split_fields(Clustering, "labels"))
+@per_shard(SHARDS, SPLIT, SPLIT, output=split_fields(Clustering, "labels"))
 def conclude(
     state: Bounded, points: Float[Array, "n d"], weights: Float[Array, " n"], max_iter: int | Array
 ) -> Clustering:
     """The result, from one pass over all points: it labels those of weight 0 too."""
-    labels = nearest_centre(points, state.centres)
-    inertia = total(jnp.sum(weights * errors_of(points, labels, state.centres)))
-    progress = state.progress
+    labels, errors = labels_and_errors(points, state.centres)
+    inertia, progress = total(jnp.sum(weights * errors)), state.progress
     return Clustering(state.centres, labels, inertia, progress.n_iter(max_iter), progress.converged)
 
 
 @program()
-@per_share(SHARES, output=SHARES)
+@per_shard(SHARDS, output=SHARDS)
 def relocate(state: Bounded, centres: Float[Array, "k d"]) -> Bounded:
     """A copy of `state` that starts again from other `centres`, of which the same are in use."""
     return jax.tree.map(jnp.copy, _move_centres(state, centres)[0]._replace(progress=no_progress()))
 
 
-def worn_once(state: Bounded) -> Bounded:
-    """`state`, on record as having had its moments updated once more."""
-    load = _load(state.moments)
-    return state._replace(wear=jnp.maximum(state.wear + load, FIRST_WEAR * load))
+def point_work(n_clusters: int, n_features: int) -> int:
+    """Roughly the multiplications that assigning one point is worth."""
+    return n_clusters * (n_features + 2) + 100
 
 
-def _load(moments: Moments) -> Float[Array, " k"]:
+def updated_once(state: Bounded) -> Bounded:
+    """`state`, with the rounding error of one more update of its moments."""
+    size = _magnitude(state.moments)
+    return state._replace(error=jnp.maximum(state.error + size, FRESH_UPDATES * size))
+
+
+def _magnitude(moments: Moments) -> Float[Array, " k"]:
     """The size of each cluster's sums: its scatter, plus its mass at the overall variance."""
     variance = moments.scatter.sum() / moments.mass.sum()
     least = jnp.finfo(moments.mass.dtype).eps ** 2
     return moments.scatter + moments.mass * jnp.fmax(variance, least)
 
 
-def _is_worn(state: Bounded) -> Bool[Array, ""]:
-    return jnp.any(state.wear > MOST_WEAR * _load(state.moments))
+def _is_inexact(state: Bounded) -> Bool[Array, ""]:
+    return jnp.any(state.error > MOST_UPDATES * _magnitude(state.moments))
 
 
-def _means(state: Bounded, points: Array, weights: Array) -> Array:
-    """Where the centres go next. Before the first pass they stay."""
-    started = state.progress.passes > 0
-    mass = state.moments.mass
-    means = state.centres + jnp.where(started, per_mass(state.moments.offset, mass), 0)
-    return refill(points, weights, state.labels, state.centres, means, jnp.where(started, mass, 1))
+def _has_reached(limit: Array, labels: Array, drift: Array, everywhere: Array) -> Array:
+    """Which points' clusters have drifted to their limits."""
+    drift = jnp.pad(drift, (1, 0))
+    # On a CPU, only a branch keeps XLA from working out a cluster's drift anew for each point.
+    if current_tuning().cheap_loops:
+        drift = lax.cond(everywhere, lambda: drift + jnp.inf, lambda: drift)
+    else:
+        drift = jnp.where(everywhere, jnp.inf, drift)
+    return limit <= drift.at[labels + 1].get(mode="promise_in_bounds", wrap_negative_indices=False)
 
 
 def _move_centres(state: Bounded, centres: Array) -> tuple[Bounded, Array]:
-    """Put the centres in their new places and advance the clocks. Also give their steps."""
+    """Put the centres in their new places and advance the drifts. Also give their steps."""
     step = zero_unused(centres) - zero_unused(state.centres)
     moments = state.moments.moved(step)
     moves = jnp.sqrt(squared_norms(step))
-    reach, rival_moves = _neighbourhoods(centres, moments, moves)
-    elapsed = jnp.maximum(moves + rival_moves, 2 * moves + jnp.maximum(state.reach - reach, 0))
+    radius, rival_moves = _neighbourhoods(centres, moments, moves)
+    elapsed = jnp.maximum(moves + rival_moves, 2 * moves + jnp.maximum(state.radius - radius, 0))
     round_up = 1 + 2 * jnp.finfo(moves.dtype).eps
-    clock = jnp.where(elapsed > 0, (state.clock + elapsed) * round_up, state.clock)
-    state = worn_once(state)._replace(centres=centres, moments=moments, clock=clock, reach=reach)
+    drift = jnp.where(elapsed > 0, (state.drift + elapsed) * round_up, state.drift)
+    state = updated_once(state)._replace(
+        centres=centres, moments=moments, drift=drift, radius=radius
+    )
     return state, step
 
 
 def _neighbourhoods(centres: Array, moments: Moments, moves: Array) -> tuple[Array, Array]:
-    """Each cluster's reach, and the longest move of another centre within it."""
+    """Each cluster's radius, and the longest move of another centre within it."""
     variance = per_mass(jnp.maximum(moments.scatter, 0)[:, None], moments.mass)[:, 0]
     indices = jnp.arange(len(centres))
 
@@ -215,69 +208,63 @@ def _neighbourhoods(centres: Array, moments: Moments, moves: Array) -> tuple[Arr
         gaps = distances_to(own, centres).T
         others = in_use(centres)[:, None] & (indices[:, None] != index[None, :])
         nearest = jnp.min(jnp.where(others, gaps, jnp.inf), axis=0)
-        reach = jnp.maximum(REACH**2 * variance, jnp.where(jnp.isfinite(nearest), nearest, 0))
-        rivals = others & (gaps <= (reach + rounding(own, reach))[None, :])
-        return jnp.sqrt(reach), jnp.max(jnp.where(rivals, moves[:, None], 0), axis=0)
+        radius = jnp.maximum(RADIUS**2 * variance, jnp.where(jnp.isfinite(nearest), nearest, 0))
+        rivals = others & (gaps <= (radius + rounding(own, radius))[None, :])
+        return jnp.sqrt(radius), jnp.max(jnp.where(rivals, moves[:, None], 0), axis=0)
 
     return map_blocks(survey, (zero_unused(centres), variance, indices), points_per_block(centres))
 
 
-def _reassign(state: Bounded, points: Array, weights: Array, at_risk: Array) -> Bounded:
-    """Give the points at risk their nearest centres and new margins."""
-    tuning = current_tuning()
+def _reassign(
+    state: Bounded, points: Array, weights: Array, at_risk: Array
+) -> tuple[Bounded, Array, Array]:
+    """Give the points at risk their nearest centres and new limits.
+
+    Also says about how many they were, and whether any changed cluster.
+    """
+    tuning, centres = current_tuning(), state.centres
     # A part-filled buffer costs as much as a full one, but a matrix product needs many rows.
     most = tuning.risk_rows * (1 if few_features(points) else 8)
-    size = min(most, points_per_block(state.centres), len(points) // 4 + 64)
-
+    size = min(most, points_per_block(centres), len(points) // 4 + 64)
     # When every point is new, one recount is faster than a transfer for each.
     blank = ~jnp.any(state.moments.mass > 0)
 
-    def visit(state: Bounded, rows: Array) -> Bounded:
+    def visit(carry: tuple[Any, ...], rows: Array) -> tuple[Any, ...]:
+        labels, limit, sums, count = carry
         block, weight = rows_of(points, rows), weights.at[rows].get(mode="fill", fill_value=0)
-        nearest = assign(block, state.centres)
+        nearest = assign(block, centres)
         own = jnp.sqrt(nearest.distance + rounding(block, nearest.distance))
         other = jnp.sqrt(jnp.maximum(nearest.runner_up - rounding(block, nearest.runner_up), 0))
-        margin = jnp.minimum(other - own, rows_of(state.reach, nearest.labels) - 2 * own)
-        expiry = jnp.where(weight > 0, rows_of(state.clock, nearest.labels) + margin, jnp.inf)
-        before = rows_of(state.labels, rows)
+        margin = jnp.minimum(other - own, rows_of(state.radius, nearest.labels) - 2 * own)
+        limits = jnp.where(weight > 0, rows_of(state.drift, nearest.labels) + margin, jnp.inf)
+        before = rows_of(labels, rows)
         after = jnp.where(weight > 0, nearest.labels, before)
-        moves = _Moves(rows, block, weight, before, after)
-        moments, journal = fold_selected(
-            partial(_transfer, moves, state.centres),
-            (state.moments, state.journal),
-            (before != after) & ~blank,
-            min(tuning.moved_rows, size),
+
+        def transfer(sums: tuple[Moments, Array], chosen: Array) -> tuple[Moments, Array]:
+            moving = jnp.where(chosen < size, rows_of(weight, chosen), 0)
+            difference = block_moments(
+                jnp.tile(rows_of(block, chosen), (2, 1)),
+                jnp.concatenate([-moving, moving]),
+                jnp.concatenate([rows_of(before, chosen), rows_of(after, chosen)]),
+                centres,
+            )
+            return sums[0].plus(difference), jnp.int32(1)
+
+        sums = fold_selected(
+            transfer, sums, (before != after) & ~blank, min(tuning.moved_rows, size)
         )
-        return state._replace(
-            moments=moments,
-            journal=journal,
-            labels=state.labels.at[rows].set(after, mode="drop"),
-            expiry=state.expiry.at[rows].set(expiry, mode="drop"),
+        labels, limit = (
+            labels.at[rows].set(after, mode="drop"),
+            limit.at[rows].set(limits, mode="drop"),
         )
+        return labels, limit, sums, count + size
 
-    # While points are visited, the moments are only this pass's difference.
-    moments = state.moments
-    state = fold_selected(visit, state._replace(moments=no_moments(state.centres)), at_risk, size)
-    state = state._replace(moments=moments.plus(total(state.moments)))
-    journal = state.journal._replace(size=jnp.where(blank, JOURNAL_ROOM + 1, state.journal.size))
-    return state._replace(wear=jnp.where(blank, jnp.inf, state.wear), journal=journal)
-
-
-def _transfer(
-    moves: _Moves, centres: Array, books: tuple[Moments, Journal], chosen: Array
-) -> tuple[Moments, Journal]:
-    """Move the `chosen` points from their old clusters' moments to the new ones', and log it."""
-    moments, journal = books
-    real = chosen < len(moves.rows)
-    rows, points, weights, before, after = (rows_of(column, chosen) for column in moves)
-    weights = jnp.where(real, weights, 0)
-    difference = block_moments(
-        jnp.concatenate([points, points]),
-        jnp.concatenate([-weights, weights]),
-        jnp.concatenate([before, after]),
-        centres,
+    start = (state.labels, state.limit, (no_moments(centres), jnp.int32(0)), jnp.float32(0))
+    labels, limit, *sums = fold_selected(visit, start, at_risk, size)
+    (difference, changed), count = total(sums)
+    moments, error = state.moments.plus(difference), jnp.where(blank, jnp.inf, state.error)
+    return (
+        state._replace(labels=labels, limit=limit, moments=moments, error=error),
+        count,
+        changed > 0,
     )
-    entries = journal.entries.at[journal.size + jnp.arange(len(chosen), dtype=jnp.int32)].set(
-        jnp.column_stack([rows, after]), mode="drop", wrap_negative_indices=False
-    )
-    return moments.plus(difference), Journal(entries, journal.size + real.sum(dtype=jnp.int32))

@@ -1,5 +1,7 @@
 """Lloyd's iteration, visiting every point each time. It suits small data and many restarts."""
 
+from collections.abc import Callable
+from functools import partial
 from typing import NamedTuple
 
 import jax
@@ -7,10 +9,10 @@ import jax.numpy as jnp
 from jax import lax
 from jaxtyping import Array, Bool, Float, Int
 
-from jaxts.backend.mesh import spread_rows
+from jaxts.backend.devices import spread_rows
 from jaxts.backend.programs import program
 from jaxts.backend.tuning import current_tuning
-from jaxts.cluster.kmeans.assignment import nearest_centre, zero_unused
+from jaxts.cluster.kmeans.assignment import in_use, nearest_centre, zero_unused
 from jaxts.cluster.kmeans.means import cluster_sums, errors_of, per_mass, refill
 from jaxts.cluster.kmeans.seeding import seed_centres
 
@@ -40,7 +42,7 @@ class Progress(NamedTuple):
 
     def n_iter(self, max_iter: int | Array) -> Int[Array, ""]:
         """Iterations as scikit-learn counts them: the last pass counts if it ended the run."""
-        return jnp.minimum(self.passes - self.still, max_iter)
+        return (self.passes - self.still).clip(max=max_iter)
 
     def after_pass(self, changed: Array, step: Array, tolerance: float | Array) -> "Progress":
         """Progress once the centres have moved by `step` and the points have been assigned."""
@@ -85,8 +87,9 @@ def lloyd(
         # Before the first pass no point has a cluster, and the centres stay.
         mass = sums[:, d]
         means = jnp.where(mass[:, None] > 0, per_mass(sums[:, :d], mass), run.centres)
-        mass = jnp.where(run.progress.passes > 0, mass, 1)
-        means = refill(points, weights, run.labels, run.centres, means, mass)
+        empty = (run.progress.passes > 0) & jnp.any(in_use(centres) & (mass <= 0))
+        refilled = partial(refill, points, weights, run.labels, run.centres, mass=mass)
+        means = _rarely(empty, refilled, means)
         labels = nearest_centre(points, means)
         changed = jnp.any((labels != run.labels) & (weights > 0))
         step = zero_unused(means) - zero_unused(run.centres)
@@ -95,7 +98,7 @@ def lloyd(
     run = lax.while_loop(
         lambda run: ~run.progress.converged & (run.progress.passes <= max_iter),
         iterate,
-        _Run(centres, jnp.full(len(points), len(centres), jnp.int32), no_progress()),
+        _Run(centres, jnp.full(len(points), -1, jnp.int32), no_progress()),
     )
     inertia = jnp.sum(weights * errors_of(points, run.labels, run.centres))
     progress = run.progress
@@ -126,3 +129,12 @@ def restarts(
         return lax.map(run, draws) if current_tuning().cheap_loops else jax.vmap(run)(draws)
 
     return spread_rows(run_all, draws)
+
+
+def _rarely(needed: Bool[Array, ""], change: Callable[[Array], Array], value: Array) -> Array:
+    """`change(value)` if needed. Under vmap, unlike `lax.cond`, it runs only if some lane asks."""
+    if current_tuning().cheap_loops:
+        return lax.cond(needed, change, lambda value: value, value)
+    return lax.while_loop(
+        lambda state: state[0], lambda state: (jnp.bool_(False), change(state[1])), (needed, value)
+    )[1]

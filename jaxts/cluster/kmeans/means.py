@@ -1,28 +1,26 @@
 """k-means' update step: sums over clusters, their means, and new points for empty clusters.
 
-A point of weight 0 is padding, and a label past the last cluster belongs to none.
+A point of weight 0 is padding, and the label -1 belongs to no cluster.
 """
 
-from collections.abc import Callable
-from typing import NamedTuple, TypeVar
+from typing import NamedTuple
 
 import jax
 import jax.numpy as jnp
 from jax import lax
-from jaxtyping import Array, Bool, Float, Int
+from jaxtyping import Array, Float, Int
 
 from jaxts.backend.blocks import fold_blocks, map_blocks
+from jaxts.backend.devices import gathered, total
 from jaxts.backend.precision import matmul
-from jaxts.backend.shards import gathered, total
 from jaxts.backend.tuning import current_tuning
 from jaxts.cluster.kmeans.assignment import (
     in_use,
+    nearest_centre,
     points_per_block,
     squared_norms,
     zero_unused,
 )
-
-Value = TypeVar("Value")
 
 LONGEST_SUM = 4096
 
@@ -68,7 +66,7 @@ def cluster_sums(values: Float[Array, "n m"], labels: Int[Array, " n"], k: int) 
 
 
 def rows_of(table: Array, labels: Int[Array, " n"]) -> Array:
-    """Each label's row of `table`. Labels of no cluster get the last."""
+    """Each label's row of `table`. Labels of no cluster get the first."""
     return jnp.take(table, labels, axis=0, mode="clip")
 
 
@@ -113,6 +111,14 @@ def errors_of(
     )
 
 
+def labels_and_errors(
+    points: Float[Array, "n d"], centres: Float[Array, "k d"]
+) -> tuple[Array, Array]:
+    """Each point's nearest centre, and the squared distance to it."""
+    labels = nearest_centre(points, centres)
+    return labels, errors_of(points, labels, centres)
+
+
 def per_mass(sums: Float[Array, "k d"], mass: Float[Array, " k"]) -> Float[Array, "k d"]:
     """`sums / mass`, and 0 for an empty cluster."""
     return sums / jnp.where(mass > 0, mass, jnp.inf)[:, None]
@@ -131,28 +137,15 @@ def refill(
     A point within rounding of its centre is never taken, so duplicates cannot keep this going.
     """
     empty = in_use(centres) & (mass <= 0)
-
-    def take_farthest(means: Array) -> Array:
-        errors = errors_of(points, labels, centres)
-        apart = errors > 8 * jnp.finfo(errors.dtype).eps * squared_norms(points)
-        errors = jnp.where((weights > 0) & apart, errors, 0)
-        worst, rows = lax.top_k(errors, min(len(centres), len(points)))
-        worst, *candidates = gathered((worst, points[rows], weights[rows], labels[rows]))
-        # Each empty cluster takes the candidate whose turn it is.
-        turns = jnp.cumsum(empty) - empty
-        chosen = rows_of(lax.top_k(worst, min(len(centres), len(worst)))[1], turns)
-        point, weight, label = (column[chosen] for column in candidates)
-        taken = empty & (worst[chosen] > 0)
-        lost = block_moments(point, jnp.where(taken, weight, 0), label, means)
-        return jnp.where(taken[:, None], point, means - per_mass(lost.offset, mass - lost.mass))
-
-    return rarely(empty.any(), take_farthest, means)
-
-
-def rarely(needed: Bool[Array, ""], change: Callable[[Value], Value], value: Value) -> Value:
-    """`change(value)` if needed. Under vmap, unlike `lax.cond`, it runs only if some lane asks."""
-    if current_tuning().cheap_loops:
-        return lax.cond(needed, change, lambda value: value, value)
-    return lax.while_loop(
-        lambda state: state[0], lambda state: (jnp.bool_(False), change(state[1])), (needed, value)
-    )[1]
+    errors = errors_of(points, labels, centres)
+    apart = errors > 8 * jnp.finfo(errors.dtype).eps * squared_norms(points)
+    errors = jnp.where((weights > 0) & apart, errors, 0)
+    worst, rows = lax.top_k(errors, min(len(centres), len(points)))
+    worst, *candidates = gathered((worst, points[rows], weights[rows], labels[rows]))
+    # Each empty cluster takes the candidate whose turn it is.
+    turns = jnp.cumsum(empty) - empty
+    chosen = rows_of(lax.top_k(worst, min(len(centres), len(worst)))[1], turns)
+    point, weight, label = (column[chosen] for column in candidates)
+    taken = empty & (worst[chosen] > 0)
+    lost = block_moments(point, jnp.where(taken, weight, 0), label, means)
+    return jnp.where(taken[:, None], point, means - per_mass(lost.offset, mass - lost.mass))

@@ -1,69 +1,57 @@
-"""k-means on points in the user's units: into the frame, onto the devices, and back."""
+"""k-means on points in the user's units: into the frame, onto the devices, and back.
+
+Of more points than the devices hold, each iteration sends a block at a time.
+"""
 
 from collections.abc import Callable
 from functools import partial
-from typing import Any, NamedTuple
+from typing import Any
 
 import jax
 import numpy as np
 
-from jaxts.backend.padding import pad_rows, padded_size
+from jaxts.backend.devices import of_every_host, on_several_hosts, own_devices, use_mesh
 from jaxts.backend.precision import HostOrDevice, working_dtype
 from jaxts.backend.programs import program
-from jaxts.backend.shards import use_shards
-from jaxts.backend.sharing import shared
-from jaxts.backend.streaming import block_size, map_rows
+from jaxts.backend.progress import progress
+from jaxts.backend.stages import Stages
+from jaxts.backend.streaming import block_size, map_rows, row_blocks, run_blocks
 from jaxts.cluster.kmeans.assignment import distances_to, nearest_centre, squared_norms
-from jaxts.cluster.kmeans.hosts import common_frame, of_every_host, on_several_hosts, place_shares
 from jaxts.cluster.kmeans.lloyd import Clustering
-from jaxts.cluster.kmeans.means import errors_of
-from jaxts.cluster.kmeans.runs import Init, best_kmeans, mean_variance, pad_centres
-from jaxts.cluster.kmeans.streaming import blocks_of, rows_that_fit, streamed_lloyd
-from jaxts.series.coordinates import LARGEST, Frame, shifted
+from jaxts.cluster.kmeans.means import Moments, labels_and_errors, moments_of, per_mass, refill
+from jaxts.cluster.kmeans.runs import best_kmeans, mean_variance, pad_centres
+from jaxts.series.coordinates import LARGEST, Frame, frame_of, shifted
 
+# Bytes that k-means may fill on a device that states no limit, such as a CPU.
+MEMORY = 2**33
+# Values in a block of a streamed input. A few blocks are under way at once.
+BLOCK = 2**23
 # The most points of a streamed input that choose its starting centres.
 SAMPLE = 2**18
 
 
-class Search(NamedTuple):
-    """k-means' settings, checked."""
-
-    n_clusters: int
-    init: Init
-    n_init: int
-    seed: int
-    max_iter: int
-    tol: float
-
-
-class Fitted(NamedTuple):
-    """A clustering in the user's units, and the frame that it was made in."""
-
-    frame: Frame
-    centres: np.ndarray
-    labels: np.ndarray
-    inertia: float
-    n_iter: int
-    converged: bool
-
-
-def fit_points(rows: HostOrDevice, weights: np.ndarray | None, search: Search) -> Fitted:
-    """The best of the runs. Without `weights` the points all count the same."""
-    frame, weights, unit = _in_range(rows, weights, use_shards.value)
-    if not isinstance(search.init, str):
-        search = search._replace(init=centres_in(frame, search.init, working_dtype(rows)))
-    if isinstance(rows, np.ndarray) and len(rows) > rows_that_fit(rows) and not on_several_hosts():
-        best = _streamed(frame, rows, weights, search)
+def fit_points(
+    rows: HostOrDevice, weights: np.ndarray | None, stages: Stages, **settings: Any
+) -> tuple[Frame, Any]:
+    """The frame, and `best_kmeans` in the user's units. Without `weights` all count the same."""
+    frame = stages.once("frame", None, partial(frame_of, rows))
+    unit = float(of_every_host(1.0 if weights is None else weights.max()).max())
+    weights = np.broadcast_to((1 if weights is None else weights) / unit, len(rows))
+    if not isinstance(settings["init"], str):
+        settings["init"] = centres_in(frame, settings["init"], working_dtype(rows))
+    if isinstance(rows, np.ndarray) and len(rows) > _rows_that_fit(rows) and not on_several_hosts():
+        with use_mesh(None):
+            best = _streamed(frame, rows, weights, settings)
     else:
-        best = best_kmeans(*_placed(frame, rows, weights, use_shards.value), **search._asdict())
-    return Fitted(
-        frame=frame,
-        centres=frame.outward(np.asarray(best.centres)),
-        labels=np.asarray(best.labels[: len(rows)]),
-        inertia=float(best.inertia) * frame.squared_scale * unit,
-        n_iter=int(best.n_iter),
-        converged=bool(best.converged),
-    )
+        placed = stages.once("points", None, partial(frame.place_quickly, rows, weights))
+        best = best_kmeans(*placed, stages=stages, **settings)
+    centres, labels, inertia, n_iter, converged = map(np.array, best)
+    results = [
+        frame.outward(centres),
+        labels[: len(rows)],
+        inertia.item() * frame.squared_scale * unit,
+    ]
+    return frame, Clustering._make([*results, n_iter.item(), converged.item()])
 
 
 def centres_in(frame: Frame, centres: np.ndarray, dtype: np.dtype) -> np.ndarray:
@@ -82,48 +70,75 @@ def point_distances(frame: Frame, rows: HostOrDevice, centres: np.ndarray) -> np
     return np.multiply(distances, frame.scale, dtype=np.result_type(rows.dtype, np.float32))
 
 
-def point_errors(
-    frame: Frame, rows: HostOrDevice, centres: np.ndarray
-) -> tuple[np.ndarray, np.ndarray]:
-    """Each row's nearest centre, and the squared distance to it."""
-    labels, errors = _for_each_row(_labels_and_errors, frame, rows, centres)
-    return labels, errors.astype(np.float64) * frame.squared_scale
+def point_errors(frame: Frame, rows: HostOrDevice, centres: np.ndarray) -> np.ndarray:
+    """The squared distance from each row to its nearest centre."""
+    _, errors = _for_each_row(labels_and_errors, frame, rows, centres)
+    return errors.astype(np.float64) * frame.squared_scale
 
 
-# A sweep tells these stages' results apart by their arguments, so the mesh in use is among them.
-@shared
-def _in_range(
-    rows: HostOrDevice, weights: np.ndarray | None, mesh: Any
-) -> tuple[Frame, np.ndarray, float]:
-    """A frame for the rows, the weights on a scale of at most 1, and that scale's unit."""
-    unit = float(of_every_host(1.0 if weights is None else weights.max()).max())
-    scaled = np.broadcast_to((1 if weights is None else weights) / unit, len(rows))
-    return common_frame(rows), scaled, unit
+def _rows_that_fit(rows: HostOrDevice) -> int:
+    """How many such rows the devices can hold, with room to work on them."""
+    limit = len(own_devices()) * (own_devices()[0].memory_stats() or {}).get("bytes_limit", MEMORY)
+    # Loading takes two copies, and the bounds and the seeding take about 20 numbers a point.
+    return limit // ((2 * rows.shape[1] + 20) * working_dtype(rows).itemsize)
 
 
-@shared
-def _placed(
-    frame: Frame, rows: HostOrDevice, weights: np.ndarray, mesh: Any
-) -> tuple[jax.Array, jax.Array]:
-    dtype, size = working_dtype(rows), padded_size(len(rows))
-    if mesh is not None:
-        return place_shares(frame, rows, weights, size, dtype)
-    return frame.place(rows, dtype), pad_rows(weights.astype(dtype), size)
+def _blocks_of(rows: HostOrDevice) -> list[slice]:
+    return row_blocks(len(rows), max(BLOCK // (rows.shape[1] + 8), 1))
 
 
-def _streamed(frame: Frame, rows: np.ndarray, weights: np.ndarray, search: Search) -> Clustering:
-    """Restart on a random sample, then iterate from the best run over all the rows."""
-    with use_shards(None):
-        count = min(SAMPLE, rows_that_fit(rows) // 2, int(np.count_nonzero(weights)))
-        chosen = np.random.default_rng(search.seed).choice(np.flatnonzero(weights), count, False)
-        chosen.sort()
-        frame.check(rows[chosen], "X", chosen)
-        sample = _placed(frame, rows[chosen], weights[chosen], None)
-        start = search.init
-        if isinstance(start, str):
-            start = np.asarray(best_kmeans(*sample, **search._asdict()).centres)
-        tolerance = search.tol * mean_variance(*sample)
-        return streamed_lloyd(frame, rows, weights, start, sample, search.max_iter, tolerance)
+def _streamed(frame: Frame, rows: np.ndarray, weights: np.ndarray, settings: dict) -> Clustering:
+    """Restart on a random sample, which also refills empty clusters, then iterate on all rows."""
+    count = min(SAMPLE, _rows_that_fit(rows) // 2, int(np.count_nonzero(weights)))
+    chosen = np.random.default_rng(settings["seed"]).choice(np.flatnonzero(weights), count, False)
+    chosen.sort()
+    frame.check(rows[chosen], "X", chosen)
+    sample = frame.place_quickly(rows[chosen], weights[chosen])
+    start, max_iter = settings["init"], settings["max_iter"]
+    start = np.asarray(
+        best_kmeans(*sample, **settings).centres if isinstance(start, str) else start
+    )
+    tolerance = settings["tol"] * float(mean_variance(*sample))
+    k, dtype, blocks = len(start), start.dtype, _blocks_of(rows)
+    labels, centres, size = np.full(len(rows), -1, np.int32), pad_centres(start), blocks[0].stop
+
+    def visit(block: slice) -> tuple[Moments, bool]:
+        count, own = block.stop - block.start, np.zeros(size, dtype)
+        own[:count] = weights[block]
+        points = frame.coordinates(rows[block], dtype, "X", range(len(rows))[block], size)
+        nearest, moments = jax.device_get(_assign_and_sum(points, own, centres))
+        changed = ((nearest[:count] != labels[block]) & (own[:count] > 0)).any()
+        labels[block] = nearest[:count]
+        return moments, changed
+
+    still = False
+    with progress("k-means", max_iter, "iterations") as bar:
+        for passes in range(1, max_iter + 2):
+            parts, changed = zip(*run_blocks(visit, blocks), strict=True)
+            moments = jax.tree.map(lambda *each: np.sum(each, 0, np.float64).astype(dtype), *parts)
+            if still or not any(changed) or passes > max_iter:
+                break
+            means = np.asarray(_means(moments, centres, *sample))
+            still, centres = bool(np.sum((means[:k] - centres[:k]) ** 2) <= tolerance), means
+            bar.update()
+    n_iter, converged = min(passes - still, max_iter), still or not any(changed)
+    return Clustering._make([centres[:k], labels, moments.scatter.sum(), n_iter, converged])
+
+
+@program()
+def _assign_and_sum(
+    points: jax.Array, weights: jax.Array, centres: jax.Array
+) -> tuple[jax.Array, Moments]:
+    labels = nearest_centre(points, centres)
+    return labels, moments_of(points, weights, labels, centres)
+
+
+@program()
+def _means(
+    moments: Moments, centres: jax.Array, points: jax.Array, weights: jax.Array
+) -> jax.Array:
+    means = centres + per_mass(moments.offset, moments.mass)
+    return refill(points, weights, nearest_centre(points, centres), centres, means, moments.mass)
 
 
 def _for_each_row(kernel: Callable, frame: Frame, rows: HostOrDevice, centres: np.ndarray) -> Any:
@@ -133,7 +148,7 @@ def _for_each_row(kernel: Callable, frame: Frame, rows: HostOrDevice, centres: n
     size = block_size(len(rows), rows.shape[1] + 4)
     results, in_range = map_rows(work, lambda block: frame.for_device(rows[block]), len(rows), size)
     if not in_range.all():
-        for block in blocks_of(rows):
+        for block in _blocks_of(rows):
             frame.check(np.asarray(rows[block]), "X", range(len(rows))[block])
     return results
 
@@ -148,8 +163,3 @@ def _in_frame(
 
 def _distances(points: jax.Array, centres: jax.Array) -> jax.Array:
     return jax.numpy.sqrt(distances_to(points, centres))
-
-
-def _labels_and_errors(points: jax.Array, centres: jax.Array) -> tuple[jax.Array, jax.Array]:
-    labels = nearest_centre(points, centres)
-    return labels, errors_of(points, labels, centres)

@@ -4,27 +4,26 @@
 Results come back as NumPy arrays, with a label for every padded row.
 """
 
-import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack
+from functools import partial
 from typing import Any, Literal
 
 import jax
 import jax.numpy as jnp
 import numpy as np
 
-from jaxts.backend.mesh import use_mesh
+from jaxts.backend.devices import fetch, mesh_of, use_mesh
 from jaxts.backend.precision import matmul
 from jaxts.backend.programs import program
 from jaxts.backend.progress import progress
-from jaxts.backend.shards import use_shards
-from jaxts.backend.sharing import planned, shared
+from jaxts.backend.stages import Stages
 from jaxts.backend.streaming import row_blocks, run_blocks
 from jaxts.backend.tuning import block_rows, current_tuning
 from jaxts.cluster.kmeans import bounded
 from jaxts.cluster.kmeans.assignment import GROUP, few_features, squared_norms
-from jaxts.cluster.kmeans.bounded import Bounded
-from jaxts.cluster.kmeans.hosts import of_every_host, own_rows
-from jaxts.cluster.kmeans.lloyd import Clustering, lloyd, restarts
+from jaxts.cluster.kmeans.bounded import Bounded, point_work
+from jaxts.cluster.kmeans.lloyd import Clustering, Progress, lloyd, restarts
 from jaxts.cluster.kmeans.seeding import add_seeds, no_seeds
 
 Init = Literal["k-means++", "random"] | np.ndarray
@@ -33,8 +32,8 @@ Init = Literal["k-means++", "random"] | np.ndarray
 TRIALS = 8
 # Runs that a CPU does in one call, where a call would cost about as much as a run.
 QUICK_RUNS = 5
-# The host takes back control this often, for progress and Ctrl-C.
-SECONDS_PER_CALL = 0.4
+# The host takes back control after this many times `dense_work`, for progress and Ctrl-C.
+WORK_PER_CALL = 1024
 
 
 def best_kmeans(
@@ -64,47 +63,73 @@ def kmeans_runs(
     init: Init = "k-means++",
     max_iter: int = 300,
     tol: float = 0.0,
+    stages: Stages | None = None,
 ) -> Iterator[Clustering]:
     """One run from each start. `tol` is relative to the features' mean variance."""
-    if weights.dtype != points.dtype:
-        weights = weights.astype(points.dtype)
-    tolerance = tol * mean_variance(points, weights) if tol else 0.0
+    stages, mesh = stages or Stages(), mesh_of(points)
+    spread = isinstance(init, str) and init == "k-means++"
+    weights = weights.astype(points.dtype)
+    variance = partial(mean_variance, points, weights)
+    tolerance = tol * float(stages.once("variance", None, variance)) if tol else 0.0
     # Where distances are cheap, skipping pays only in the late iterations that `tol` cuts off.
     most_work = current_tuning().dense_work * (4 if tol and few_features(points) else 1)
-    dense = _work(points, capacity(n_clusters)) <= most_work and use_shards.value is None
-    room = _planned_room(n_clusters)
+    dense = _work(points, capacity(n_clusters)) <= most_work and mesh is None
+    # In a sweep, a few compilations serve all the numbers of clusters.
+    limit = max(128, 1 << (n_clusters - 1).bit_length())
+    room = int(max(k for k in stages.planned("n_clusters", n_clusters) if k <= limit))
 
     def iterate(start: np.ndarray) -> Clustering:
         centres = pad_centres(start[:n_clusters], room)
         if dense:
-            return lloyd(points, weights, centres, max_iter, tolerance)
-        state = converge(bounded.begin(weights, centres), points, weights, max_iter, tolerance)
-        return bounded.conclude(state, points, weights, max_iter)
+            return fetch(lloyd(points, weights, centres, max_iter, tolerance))
+        with use_mesh(mesh):
+            state = bounded.begin(weights, centres)
+            state, *_ = converge(state, points, weights, max_iter, tolerance)
+            return fetch(bounded.conclude(state, points, weights, max_iter))
+
+    def every_start() -> dict[int, list[np.ndarray]]:
+        """For each seed of a sweep and each run. The first k centres are the start for k."""
+        with use_mesh(mesh):
+            return {
+                int(each): [
+                    _seeded(points, weights, draws, room, spread)
+                    for draws in uniform_draws(int(each), room, n_init, spread, points.dtype)
+                ]
+                for each in seeds
+            }
 
     runs: Iterator[Clustering]
     if not isinstance(init, str):
         runs = map(iterate, [init])
     elif dense and n_init > 1:
-        draws = _draws(seed, room, n_init, init, points.dtype)
-        runs = _dense_restarts(points, weights, draws, n_clusters, max_iter, tolerance, init)
+        draws = uniform_draws(seed, room, n_init, spread, points.dtype)
+        runs = _dense_restarts(points, weights, draws, spread, n_clusters, max_iter, tolerance)
     else:
-        seeds = planned("random_state", seed)
-        runs = map(iterate, _starts(points, weights, seeds, room, n_init, init)[seed])
-    for run in runs:
-        centres, labels, *rest = map(own_rows, run)
-        yield Clustering._make([centres[:n_clusters], labels, *rest])
+        seeds = stages.planned("random_state", seed)
+        runs = map(iterate, stages.once("starts", (seeds, room, n_init, init), every_start)[seed])
+    return (run._replace(centres=run.centres[:n_clusters]) for run in runs)
 
 
 def converge(
-    state: Bounded, points: jax.Array, weights: jax.Array, max_iter: int, tolerance: float = 0.0
-) -> Bounded:
-    """Iterate the bounded driver to its end. `state` is used up."""
-    stops = _paced(max_iter + 1, _work(points, len(state.centres)), "k-means", "iterations")
-    for passes in stops:
-        state = bounded.advance(state, points, weights, passes, tolerance)
-        if np.asarray(state.progress.stable) or np.asarray(state.progress.still):
-            break
-    return state
+    state: Bounded,
+    points: jax.Array,
+    weights: jax.Array,
+    max_iter: int,
+    tolerance: float = 0.0,
+    wanted: Callable[[Bounded], Any] = lambda state: None,
+) -> tuple[Bounded, Progress, Any]:
+    """Iterate the bounded driver to its end, which uses `state` up, and fetch `wanted` of it."""
+    budget = float(WORK_PER_CALL * current_tuning().dense_work)
+    with ExitStack() as stack:
+        bar = None  # A short run is over sooner than a bar is built.
+        while True:
+            state = bounded.advance(state, points, weights, max_iter + 1, tolerance, budget)
+            done, fetched = fetch((state.progress, wanted(state)))
+            if done.converged or done.passes > max_iter:
+                return state, done, fetched
+            if bar is None:
+                bar = stack.enter_context(progress("k-means", max_iter, "iterations"))
+            bar.update(int(done.passes) - bar.n)
 
 
 def capacity(n_clusters: int) -> int:
@@ -119,104 +144,53 @@ def pad_centres(centres: np.ndarray, room: int = 0) -> np.ndarray:
     return padded
 
 
-@shared
-def mean_variance(points: jax.Array, weights: jax.Array) -> float:
-    """The features' mean variance, to which a tolerance is relative."""
-    return float(_mean_variance(points, weights))
-
-
-def _planned_room(n_clusters: int) -> int:
-    """The most clusters to prepare for: in a sweep, a few compilations serve all its values."""
-    limit = max(128, 1 << (n_clusters - 1).bit_length())
-    return int(max(k for k in planned("n_clusters", n_clusters) if k <= limit))
-
-
-def _draws(seed: int, n_clusters: int, n_init: int, init: str, dtype: np.dtype) -> np.ndarray:
-    """Uniform numbers for each run and centre. Those for fewer centres are the first of them."""
-    shape = (capacity(n_clusters), n_init, TRIALS if init == "k-means++" else 1)
+def uniform_draws(seed: int, k: int, n_init: int, spread: bool, dtype: np.dtype) -> np.ndarray:
+    """The `draws` of `restarts`. Those for fewer centres are the first of them."""
+    shape = (capacity(k), n_init, TRIALS if spread else 1)
     return np.random.default_rng(seed).random(shape).astype(dtype).swapaxes(0, 1)
 
 
-@shared
-def _starts(
-    points: jax.Array,
-    weights: jax.Array,
-    seeds: tuple[int, ...],
-    n_clusters: int,
-    n_init: int,
-    init: str,
-) -> dict[int, list[np.ndarray]]:
-    """Each seed's starting centres, for each run. The first k of them are the start for k."""
+@program()
+def mean_variance(points: jax.Array, weights: jax.Array) -> jax.Array:
+    """The features' mean variance, to which a tolerance is relative."""
+    shares = weights / weights.sum()
+    mean = matmul(shares, points)
+    return jnp.maximum(matmul(shares, squared_norms(points)) - jnp.sum(mean**2), 0) / len(mean)
 
-    def choose(draws: np.ndarray) -> np.ndarray:
-        chosen, start = no_seeds(points, draws), 0
-        for stop in _paced(n_clusters, _work(points, TRIALS), "seeding", "centres"):
-            chosen = add_seeds(
-                chosen, points, weights, draws, start, stop, spread=init == "k-means++"
-            )
-            chosen, start = jax.block_until_ready(chosen), stop
-        return np.asarray(chosen.centres)
 
-    return {
-        seed: list(map(choose, _draws(seed, n_clusters, n_init, init, points.dtype)))
-        for seed in seeds
-    }
+def _seeded(
+    points: jax.Array, weights: jax.Array, draws: np.ndarray, n_clusters: int, spread: bool
+) -> np.ndarray:
+    """`seed_centres`, a few centres to a call."""
+    seeds = no_seeds(points, draws)
+    stride = max(WORK_PER_CALL * current_tuning().dense_work // _work(points, TRIALS), 1)
+    with progress("seeding" if stride < n_clusters else None, n_clusters, "centres") as bar:
+        for part in row_blocks(n_clusters, stride):
+            seeds = add_seeds(seeds, points, weights, draws, part.start, part.stop, spread=spread)
+            centres = np.asarray(seeds.centres)
+            bar.update(part.stop - part.start)
+    return centres
 
 
 def _dense_restarts(
-    points: jax.Array,
-    weights: jax.Array,
-    draws: np.ndarray,
-    n_clusters: int,
-    max_iter: int,
-    tolerance: float,
-    init: str,
+    points: jax.Array, weights: jax.Array, draws: np.ndarray, spread: bool, *settings: float
 ) -> Iterator[Clustering]:
     """A run or a few for each core at a time, or as many as an accelerator has room for."""
     if current_tuning().cheap_loops:
-        lanes = (
-            QUICK_RUNS if _work(points, draws.shape[1]) <= current_tuning().dense_work // 8 else 1
-        )
+        quick = _work(points, draws.shape[1]) <= current_tuning().dense_work // 8
+        lanes = QUICK_RUNS if quick else 1
     else:
         lanes = block_rows(len(points) * (points.shape[1] + sum(draws.shape[1:])))
-    devices, spread = use_mesh.value.size if use_mesh.value else 1, init == "k-means++"
-    size = min(devices * lanes, len(draws))
+    size = min(lanes * (use_mesh.value.size if use_mesh.value else 1), len(draws))
 
     def run(batch: slice) -> list[Clustering]:
         chosen = np.resize(draws[batch], (size, *draws.shape[1:]))
-        runs = restarts(points, weights, chosen, n_clusters, max_iter, tolerance, spread=spread)
-        each = zip(*jax.device_get(runs), strict=True)
-        return list(map(Clustering._make, each))[: batch.stop - batch.start]
+        runs = jax.device_get(restarts(points, weights, chosen, *settings, spread=spread))
+        return list(map(Clustering, *runs))[: batch.stop - batch.start]
 
     for batch in run_blocks(run, row_blocks(len(draws), size), "k-means"):
         yield from batch
 
 
-def _paced(total: int, work: int, description: str, unit: str) -> Iterator[int]:
-    """Rising stops up to `total`, such that reaching each takes about `SECONDS_PER_CALL`.
-
-    The first stride comes from the `work` of a step. If it is the only one, no bar is built.
-    """
-    stride = max(256 * current_tuning().dense_work // work, 1)
-    started, done = time.perf_counter(), min(stride, total)
-    yield done
-    with progress(description, total, unit) as bar:
-        while done < total:
-            bar.update(done - bar.n)
-            # Hosts must all make the same calls.
-            growth = SECONDS_PER_CALL / of_every_host(time.perf_counter() - started).max()
-            stride = max(int(stride * min(max(growth, 0.5), 4)), 1)
-            started, done = time.perf_counter(), min(done + stride, total)
-            yield done
-
-
 def _work(points: jax.Array, n_clusters: int) -> int:
-    """Roughly the multiplications that a pass over all the points is worth."""
-    return len(points) * (n_clusters * (points.shape[1] + 2) + 100)
-
-
-@program()
-def _mean_variance(points: jax.Array, weights: jax.Array) -> jax.Array:
-    shares = weights / weights.sum()
-    mean = matmul(shares, points)
-    return jnp.maximum(matmul(shares, squared_norms(points)) - jnp.sum(mean**2), 0) / len(mean)
+    return len(points) * point_work(n_clusters, points.shape[1])

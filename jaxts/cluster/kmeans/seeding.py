@@ -11,9 +11,17 @@ from jax import lax
 from jaxtyping import Array, Float
 
 from jaxts.backend.blocks import fold_blocks
+from jaxts.backend.devices import (
+    SPLIT,
+    gathered,
+    per_shard,
+    shard_index,
+    split_fields,
+    total,
+    use_mesh,
+)
 from jaxts.backend.precision import matmul
 from jaxts.backend.programs import program
-from jaxts.backend.shards import SPLIT, WHOLE, gathered, per_share, share_index, split_fields, total
 from jaxts.backend.tuning import current_tuning
 from jaxts.cluster.kmeans.assignment import distance_columns, few_features, rounding, squared_norms
 
@@ -29,11 +37,11 @@ class Seeds(NamedTuple):
     """Each point's squared distance to the nearest of them."""
 
 
-SHARES = split_fields(Seeds, "distance")
+SHARDS = split_fields(Seeds, "distance")
 
 
 @program()
-@per_share(SPLIT, output=SHARES)
+@per_shard(SPLIT, output=SHARDS)
 def no_seeds(points: Float[Array, "n d"], draws: Float[Array, "k trials"]) -> Seeds:
     """Room for a centre for each row of `draws`."""
     far = jnp.full(len(points), jnp.finfo(points.dtype).max, points.dtype)
@@ -53,12 +61,13 @@ def seed_centres(
     Each is the best of `trials` candidates, drawn in proportion to weight and, if `spread`, to
     the squared distance from the centres before it. `draws` are uniform in [0, 1).
     """
-    seeds = no_seeds(points, draws)
-    return add_seeds(seeds, points, weights, draws, 0, n_clusters, spread=spread).centres
+    with use_mesh(None):
+        seeds = no_seeds(points, draws)
+        return add_seeds(seeds, points, weights, draws, 0, n_clusters, spread=spread).centres
 
 
 @program(static=("spread",))
-@per_share(SHARES, SPLIT, SPLIT, output=SHARES)
+@per_shard(SHARDS, SPLIT, SPLIT, output=SHARDS)
 def add_seeds(
     seeds: Seeds,
     points: Float[Array, "n d"],
@@ -113,7 +122,6 @@ def _inertias_in_cache(
 
 
 @program()
-@per_share(SPLIT, SPLIT, output=WHOLE)
 def sample_points(points: Array, odds: Float[Array, " n"], draws: Float[Array, " m"]) -> Array:
     """A point for each draw, in proportion to `odds`. If they are all 0, it is the first."""
     tiles = jnp.pad(odds, (0, -len(odds) % TILE)).reshape(-1, TILE)
@@ -129,8 +137,8 @@ def sample_points(points: Array, odds: Float[Array, " n"], draws: Float[Array, "
     def sample(draw: Array) -> Array:
         target = draw * ends[-1]
         tile = locate(totals, ends, target)
-        share, own = jnp.divmod(tile, len(tiles))
+        shard, own = jnp.divmod(tile, len(tiles))
         row = locate(tiles[own], jnp.cumsum(tiles[own]), target - (ends[tile] - totals[tile]))
-        return jnp.where(share == share_index(), points[own * TILE + row], 0)
+        return jnp.where(shard == shard_index(), points[own * TILE + row], 0)
 
     return total(jax.vmap(sample)(draws))
