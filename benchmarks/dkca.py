@@ -1,4 +1,7 @@
-"""DKCA's time per slice against scikit-learn started from the previous centres."""
+"""DKCA's time per slice against scikit-learn started from the previous centres.
+
+Both get the same centred float32 points. Of Lloyd's and Elkan's algorithm, the faster one counts.
+"""
 
 import time
 from collections.abc import Iterator
@@ -12,7 +15,6 @@ import jaxts
 from benchmarks import points
 from benchmarks.harness import PAUSE, duration, on_gpu
 
-K = 64
 WARM_UP = 3
 
 Way = Literal["in place", "by id", "update"]
@@ -20,25 +22,28 @@ Way = Literal["in place", "by id", "update"]
 
 def run(data: Path | None) -> None:
     name, sequoia = points.sequoia(data)
-    print(f"\n## DKCA, k = {K}, mean time per slice\n")
+    print("\n## DKCA, mean time per slice\n")
     print("| case | jaxts | median | first slice | scikit-learn | speed-up | notes |")
     print("|---|---|---|---|---|---|---|")
-    default, published = jaxts.DKCA(K), jaxts.DKCA.as_published(K)
+    default, published = jaxts.DKCA(64), jaxts.DKCA.as_published(64)
     one_percent = len(sequoia) // 100
     compare(f"{name}, 5 replaced", default, sequoia, 5, 100, "in place")
     compare(f"{name}, 5 replaced, as published", published, sequoia, 5, 100, "in place")
     compare(f"{name}, 5 removed and 5 appended, with ids", default, sequoia, 5, 100, "by id")
     compare(f"{name}, 1% replaced", default, sequoia, one_percent, 30, "in place")
     compare(f"{name}, 1% replaced, as published", published, sequoia, one_percent, 30, "in place")
+    for count in (5, one_percent):
+        compare(f"{name}, {count} replaced", jaxts.DKCA(8), sequoia, count, 100, "in place")
     million, slices = points.blobs(10**6, 2, 200), 10 if on_gpu() else 30
-    compare("1,000,000 x 2, `update` of 5", jaxts.DKCA(K, n_init=1), million, 5, slices, "update")
+    compare("1,000,000 x 2, `update` of 5", jaxts.DKCA(64, n_init=1), million, 5, slices, "update")
 
 
 def compare(case: str, model: jaxts.DKCA, X: np.ndarray, count: int, slices: int, way: Way) -> None:
     """Run the whole stream through DKCA, then through scikit-learn from DKCA's centres."""
+    X = np.ascontiguousarray(X - X.mean(axis=0), np.float32)
     start = time.perf_counter()
     model.fit(X)
-    first, ours, theirs, ratios = time.perf_counter() - start, [], [], []
+    first, ours = time.perf_counter() - start, []
     for snapshot, ids, old_ids, new_ids, new in stream(X, count, slices + WARM_UP, way):
         start = time.perf_counter()
         if way == "update":
@@ -46,21 +51,26 @@ def compare(case: str, model: jaxts.DKCA, X: np.ndarray, count: int, slices: int
         else:
             model.partial_fit(snapshot, ids=ids if way == "by id" else None)
         ours.append(time.perf_counter() - start)
-    time.sleep(PAUSE)
-    steps = model.history_
-    for number, (snapshot, *_) in enumerate(stream(X, count, slices + WARM_UP, way)):
-        peer = KMeans(K, init=steps[number].centers, n_init=1, tol=0, max_iter=1000)
-        start = time.perf_counter()
-        peer.fit(snapshot)
-        theirs.append(time.perf_counter() - start)
-        ratios.append(steps[number + 1].inertia / peer.inertia_)
+    steps, runs = model.history_, {}
+    for algorithm in ("lloyd", "elkan"):
+        time.sleep(PAUSE)
+        theirs, ratios = runs[algorithm] = [], []
+        for number, (snapshot, *_) in enumerate(stream(X, count, slices + WARM_UP, way)):
+            settings = {"init": steps[number].centers, "tol": 0, "max_iter": 1000}
+            peer = KMeans(model.n_clusters, n_init=1, algorithm=algorithm, **settings)
+            start = time.perf_counter()
+            peer.fit(snapshot)
+            theirs.append(time.perf_counter() - start)
+            ratios.append(steps[number + 1].inertia / peer.inertia_)
+    algorithm = min(runs, key=lambda name: sum(runs[name][0][WARM_UP:]))
+    theirs, ratios = runs[algorithm]
     time.sleep(PAUSE)
 
     ours, theirs, summary = ours[WARM_UP:], theirs[WARM_UP:], model.summary()[WARM_UP + 1 :]
     cells = [
-        case,
+        f"{case}, k = {model.n_clusters}",
         *map(duration, (np.mean(ours), np.median(ours), first, np.mean(theirs))),
-        f"{sum(theirs) / sum(ours):.1f}x",
+        f"{sum(theirs) / sum(ours):.1f}x {algorithm}",
         f"{summary.n_iter.mean():.1f} iterations; {summary.repaired.sum()} of {slices} slices "
         f"repaired; inertia {min(ratios):.4f} to {max(ratios):.4f} of scikit-learn's",
     ]
@@ -74,7 +84,7 @@ def stream(X: np.ndarray, count: int, slices: int, way: Way) -> Iterator[tuple[n
     for number in range(slices):
         rows, new = (
             rng.choice(len(X), count, replace=False),
-            rng.uniform(low, high, (count, len(low))),
+            rng.uniform(low, high, (count, len(low))).astype(X.dtype),
         )
         old_ids, new_ids = ids[rows], len(X) + number * count + np.arange(count)
         if way == "by id":

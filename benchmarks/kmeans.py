@@ -1,7 +1,8 @@
-"""k-means against scikit-learn and faiss on a CPU, and against PyTorch on a GPU."""
+"""k-means against scikit-learn (Lloyd and Elkan) and faiss on a CPU, and against PyTorch on a GPU."""
 
 import time
 from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 from statistics import geometric_mean, mean
 from typing import NamedTuple
@@ -66,6 +67,7 @@ def same_start(case: Case) -> dict[str, Timing]:
     peers = {}
     if not on_gpu():
         peers["scikit-learn"] = lambda: fit(sklearn.cluster.KMeans)
+        peers["Elkan"] = lambda: fit(partial(sklearn.cluster.KMeans, algorithm="elkan"))
         if installed("faiss"):
             peers["faiss"] = lambda: _faiss(X, settings["init"], min(iterations))
     elif installed("torch"):
@@ -109,7 +111,10 @@ def default_fit(case: Case) -> dict[str, Timing]:
     return race(
         case.name,
         lambda: fit(jaxts.KMeans),
-        {"scikit-learn": lambda: fit(sklearn.cluster.KMeans)},
+        {
+            "scikit-learn": lambda: fit(sklearn.cluster.KMeans),
+            "Elkan": lambda: fit(partial(sklearn.cluster.KMeans, algorithm="elkan")),
+        },
         lambda timings: (
             f"mean inertia {timings['jaxts'].result / timings['scikit-learn'].result:.4f} of its"
         ),

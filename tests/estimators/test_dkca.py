@@ -60,7 +60,6 @@ def wander(model, X, rng, n_slices, far=0.0):
         yield snapshot, before
 
 
-@pytest.mark.one_jax
 @pytest.mark.optimised
 def test_two_thousand_slices_stay_exact(X, rng):
     X = 2e6 + X
@@ -102,6 +101,7 @@ def test_changes_and_flows_account_for_every_point(seed):
         }
 
 
+@pytest.mark.every_jax
 def test_as_published_is_scikit_learn_from_the_previous_centres(X, rng):
     slices = [X]
     for size in (N - 7, N + 9, N + 9, N):

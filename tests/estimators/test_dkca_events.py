@@ -9,8 +9,6 @@ from sklearn.metrics import adjusted_rand_score
 from jaxts import DKCA
 from jaxts.cli import main
 
-pytestmark = pytest.mark.one_jax
-
 PLACES = 14 * np.array([[0, 0], [1, 0], [0, 1], [1, 1], [-0.7, -0.7], [2.2, 0.5], [0.5, 2]])
 PLANTED = [(3, "split"), (6, "vanished"), (9, "appeared"), (12, "merged")]
 

@@ -52,6 +52,7 @@ def test_matches_scikit_learn_on_sequoias_raw_coordinates(data_folder):
 
 
 @pytest.mark.parametrize("dtype", [np.float64, np.float32])
+@pytest.mark.every_jax
 def test_large_data_reaches_a_fixed_point(large, dtype):
     large = large.astype(dtype)
     model = KMeans(16, tol=0, max_iter=2000).fit(large)

@@ -37,13 +37,13 @@ def check_hosts(hosts, expected):
     assert "NaN in row 3" in hosts[0]["refusal"]
 
 
+@pytest.mark.every_jax
 def test_four_devices(tmp_path, expected):
     hosts = run_workers(WORKER, tmp_path, n_devices=4)
     check_hosts(hosts, expected)
     assert hosts[0]["shares"] == [0.25] * 4
 
 
-@pytest.mark.one_jax
 def test_two_hosts_with_their_own_rows(tmp_path, expected):
     hosts = run_workers(WORKER, tmp_path, n_hosts=2)
     check_hosts(hosts, expected)

@@ -6,8 +6,6 @@ from sklearn.utils.estimator_checks import parametrize_with_checks
 
 from jaxts import DKCA, KMeans
 
-pytestmark = pytest.mark.one_jax
-
 NOT_APPLICABLE = {
     "check_sample_weight_equivalence_on_dense_data": (
         "the check shuffles the rows, which changes the random start; scikit-learn's own KMeans "

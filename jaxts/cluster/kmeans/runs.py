@@ -7,6 +7,7 @@ Results come back as NumPy arrays, with a label for every padded row.
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack
 from functools import partial
+from itertools import islice
 from typing import Any, Literal
 
 import jax
@@ -103,7 +104,8 @@ def kmeans_runs(
         runs = map(iterate, [init])
     elif dense and n_init > 1:
         draws = uniform_draws(seed, room, n_init, spread, points.dtype)
-        runs = _dense_restarts(points, weights, draws, spread, n_clusters, max_iter, tolerance)
+        batches = restart_batches(points, weights, draws, n_clusters, max_iter, tolerance)
+        runs = islice((run for batch in batches for run in map(Clustering, *fetch(batch))), n_init)
     else:
         seeds = stages.planned("random_state", seed)
         runs = map(iterate, stages.once("starts", (seeds, room, n_init, init), every_start)[seed])
@@ -172,10 +174,13 @@ def _seeded(
     return centres
 
 
-def _dense_restarts(
-    points: jax.Array, weights: jax.Array, draws: np.ndarray, spread: bool, *settings: float
+def restart_batches(
+    points: jax.Array, weights: jax.Array, draws: np.ndarray, *settings: float
 ) -> Iterator[Clustering]:
-    """A run or a few for each core at a time, or as many as an accelerator has room for."""
+    """`restarts`, a few for each core at a time, or as many as an accelerator has room for.
+
+    The batches stay on the device. They are of one size, so the last may end with repeats.
+    """
     if current_tuning().cheap_loops:
         quick = _work(points, draws.shape[1]) <= current_tuning().dense_work // 8
         lanes = QUICK_RUNS if quick else 1
@@ -183,13 +188,12 @@ def _dense_restarts(
         lanes = block_rows(len(points) * (points.shape[1] + sum(draws.shape[1:])))
     size = min(lanes * (use_mesh.value.size if use_mesh.value else 1), len(draws))
 
-    def run(batch: slice) -> list[Clustering]:
+    def run(batch: slice) -> Clustering:
         chosen = np.resize(draws[batch], (size, *draws.shape[1:]))
-        runs = jax.device_get(restarts(points, weights, chosen, *settings, spread=spread))
-        return list(map(Clustering, *runs))[: batch.stop - batch.start]
+        runs = restarts(points, weights, chosen, *settings, spread=draws.shape[2] > 1)
+        return jax.block_until_ready(runs) if size < len(draws) else runs
 
-    for batch in run_blocks(run, row_blocks(len(draws), size), "k-means"):
-        yield from batch
+    return run_blocks(run, row_blocks(len(draws), size), "k-means")
 
 
 def _work(points: jax.Array, n_clusters: int) -> int:
