@@ -26,18 +26,27 @@ def sum_terms(term: Callable[[Array | int], Array], count: int) -> Array:
     return jax.vmap(term)(jnp.arange(count, dtype=jnp.int32)).sum(axis=0)
 
 
-def scan_time(step: Callable, state: PyTree, inputs: PyTree) -> Array:
-    """The outputs of `lax.scan`. Steps may run past the end, on zeros."""
-    n_steps = len(jax.tree.leaves(inputs)[0])
-    if n_steps <= SCAN_CHUNK:
-        return lax.scan(step, state, inputs)[1]
+def scan_time(step: Callable, state: PyTree, inputs: PyTree, n_steps: Array) -> Array:
+    """The outputs of `lax.scan` for `n_steps` steps, then zeros, shaped like the last input."""
+    width = len(jax.tree.leaves(inputs)[0])
+    size = min(width, SCAN_CHUNK)
+
+    def scan(state: PyTree, chunk: tuple[Array, PyTree]) -> tuple[PyTree, Array]:
+        def visit(time: Array, carry: tuple[PyTree, Array]) -> tuple[PyTree, Array]:
+            at = {"index": time, "axis": 0, "allow_negative_indices": False}
+            row = jax.tree.map(partial(lax.dynamic_index_in_dim, keepdims=False, **at), chunk[1])
+            state, output = step(carry[0], row)
+            return state, lax.dynamic_update_index_in_dim(carry[1], output, **at)
+
+        return lax.fori_loop(0, chunk[0], visit, (state, jnp.zeros_like(chunk[1][-1])))
 
     def chunked(leaf: Array) -> Array:
-        widths = [(0, -n_steps % SCAN_CHUNK)] + [(0, 0)] * (leaf.ndim - 1)
-        return jnp.pad(leaf, widths).reshape(-1, SCAN_CHUNK, *leaf.shape[1:])
+        widths = [(0, -width % size)] + [(0, 0)] * (leaf.ndim - 1)
+        return jnp.pad(leaf, widths).reshape(-1, size, *leaf.shape[1:])
 
-    _, outputs = lax.scan(partial(lax.scan, step), state, jax.tree.map(chunked, inputs))
-    return outputs.reshape(-1, *outputs.shape[2:])[:n_steps]
+    counts = jnp.minimum(n_steps - jnp.arange(0, width, size), size)
+    outputs = lax.scan(scan, state, (counts, jax.tree.map(chunked, inputs)))[1]
+    return outputs.reshape(-1, *outputs.shape[2:])[:width]
 
 
 def fill(

@@ -5,6 +5,7 @@ time. An accelerator pays for each launch, so it tries all the starts of a block
 """
 
 from collections.abc import Callable
+from functools import partial
 from typing import NamedTuple
 
 import jax
@@ -90,21 +91,31 @@ def _grow_segments(
     last: Int[Array, " series"],
 ) -> Bool[Array, "time series"]:
     """Grow the segments of all series in step."""
+    tuning = current_tuning()
+    # Each window is a wait for an accelerator, so it takes as many steps as its scratch memory may.
+    widest = 0 if tuning.cheap_loops else block_rows(32 * values.shape[1])
+    window = min(max(tuning.chord_window, widest), len(values))
+    # Leading rows let a window reach back past the first sample.
+    history = lax.optimization_barrier(jnp.pad(values, ((window - 1, 0), (0, 0))))
+    values, line_errors = history[window - 1 :], partial(_line_errors, history, window)
     times = jnp.arange(1, len(values), dtype=jnp.int32)[:, None]
     inside_flat = (values[1:-1] == values[:-2]) & (values[1:-1] == values[2:])
     at_end = times == last[None]
     candidates = at_end | (jnp.pad(~inside_flat, ((0, 1), (0, 0))) & (times < last[None]))
-    find_breaks = _breaks_by_steps if current_tuning().cheap_loops else _breaks_by_blocks
-    breaks = find_breaks(values, max_error, candidates)
+    if tuning.cheap_loops:
+        breaks = _breaks_by_steps(values, max_error, candidates, line_errors, last.max())
+    else:
+        breaks = _breaks_by_blocks(values, max_error, candidates, line_errors)
     # A break keeps the candidate before it.
     kept = candidates & jnp.pad(fill(breaks, candidates, reverse=True)[1:], ((0, 1), (0, 0)))
     return jnp.pad(kept | at_end, ((1, 0), (0, 0)), constant_values=True)
 
 
-def _breaks_by_steps(values: Array, max_error: Array, candidates: Array) -> Array:
+def _breaks_by_steps(
+    values: Array, max_error: Array, candidates: Array, line_errors: Callable, last: Array
+) -> Array:
     """The `candidates`, from step 1 on, that the segment before them cannot reach."""
     n_steps, n_series = values.shape
-    line_errors = _line_errors(values, current_tuning().chord_window)
 
     def advance(state: tuple[Point, Point, ErrorBound], sample: tuple[Point, Array]) -> tuple:
         (start, end, bound), (point, candidate) = state, sample
@@ -126,16 +137,16 @@ def _breaks_by_steps(values: Array, max_error: Array, candidates: Array) -> Arra
     first = Point(jnp.zeros(n_series, jnp.int32), values[0])
     unknown = ErrorBound(max_error, max_error, jnp.full((3, n_series), jnp.inf, values.dtype))
     points = Point(jnp.arange(1, n_steps, dtype=jnp.int32), values[1:])
-    return scan_time(advance, (first, first, unknown), (points, candidates))
+    return scan_time(advance, (first, first, unknown), (points, candidates), last)
 
 
-def _breaks_by_blocks(values: Array, max_error: Array, candidates: Array) -> Array:
+def _breaks_by_blocks(
+    values: Array, max_error: Array, candidates: Array, line_errors: Callable
+) -> Array:
     """The same. A block's start 0 is carried into it; start j + 1 follows a break at step j."""
     n_steps, n_series = values.shape
     # A block's starts fit the bits of a word. Its work grows with the cube of its size.
-    size = 31 if n_steps > LONG_SERIES else 15
-    window = max(current_tuning().chord_window, block_rows(n_series * size))
-    line_errors = _line_errors(values, window)
+    size = 31 if n_series <= block_rows(32**3) else 15
     steps = jnp.arange(size, dtype=jnp.int32)[:, None]
 
     def advance(start: Point, block: tuple[Array, Array, Array, Point]) -> tuple[Point, Array]:
@@ -174,34 +185,34 @@ def _breaks_by_blocks(values: Array, max_error: Array, candidates: Array) -> Arr
     return breaks.reshape(-1, n_series)[: n_steps - 1] > 0
 
 
-def _line_errors(values: Float[Array, "time series"], window: int) -> Callable[..., Array]:
-    """Summed distances of the samples up to a time from `(line, series)` lines through a start."""
-    window = min(window, len(values))
-    # Leading rows let a window reach back past the first sample.
-    history = lax.optimization_barrier(jnp.pad(values, ((window - 1, 0), (0, 0))))
+def _line_errors(
+    history: Float[Array, "padded_time series"],
+    window: int,
+    start: Point,
+    time: Int[Array, ""],
+    slopes: Float[Array, "line series"],
+    wanted: Bool[Array, " series"],
+) -> Float[Array, "line series"]:
+    """Summed distances of the samples up to `time` from lines through each segment's start."""
 
-    def errors(start: Point, time: Array, slopes: Array, wanted: Array) -> Array:
-        def add_window(index: Array | int, total: Array) -> Array:
-            last = time - index * window
-            span = (last - start.time).astype(history.dtype)[None]
-            line = start.level[None] + slopes * span
-            # Plain `slopes` would have XLA store each of its multiples outside the loop.
-            fall = jnp.where(span > 0, slopes, 0)
+    def add_window(index: Array | int, total: Array) -> Array:
+        last = time - index * window
+        span = (last - start.time).astype(history.dtype)[None]
+        line = start.level[None] + slopes * span
+        # Plain `slopes` would have XLA store each of its multiples outside the loop.
+        fall = jnp.where(span > 0, slopes, 0)
 
-            def distance(back: Array | int) -> Array:
-                row = last + (window - 1) - back
-                sample = lax.dynamic_slice_in_dim(history, row, 1, allow_negative_indices=False)
-                return jnp.where(span > back, jnp.abs(line - fall * back - sample), 0)
+        def distance(back: Array | int) -> Array:
+            row = last + (window - 1) - back
+            sample = lax.dynamic_slice_in_dim(history, row, 1, allow_negative_indices=False)
+            return jnp.where(span > back, jnp.abs(line - fall * back - sample), 0)
 
-            return total + sum_terms(distance, window)
+        return total + sum_terms(distance, window)
 
-        zeros = jnp.zeros_like(slopes)
-        if window == len(values):
-            return add_window(0, zeros)
-        longest = jnp.max(jnp.where(wanted, time - start.time, 0))
-        return lax.fori_loop(0, (longest + window - 1) // window, add_window, zeros)
-
-    return errors
+    if 2 * window > len(history):
+        return add_window(0, jnp.zeros_like(slopes))
+    longest = jnp.max(jnp.where(wanted, time - start.time, 0))
+    return lax.fori_loop(0, (longest + window - 1) // window, add_window, jnp.zeros_like(slopes))
 
 
 def _select(condition: Bool[Array, " series"], chosen: PyTree, other: PyTree) -> PyTree:
