@@ -1,8 +1,8 @@
 """Series together with their ids, labels and times: what the readers return."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass
-from itertools import pairwise
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from itertools import compress, pairwise
 from typing import Any
 
 import numpy as np
@@ -33,6 +33,21 @@ class Dataset:
 
     local_times: list[np.ndarray] | None = None
     """What the local clock showed at each step, if that is not `times`. It may go back."""
+
+    series_ids: np.ndarray | None = None
+    """For windows: the id of the series that each was cut from."""
+
+    starts: np.ndarray | None = None
+    """For windows: the time or the position at which each starts."""
+
+    columns: tuple[str, ...] = ()
+    """The names of the steps, from a table with a series in each row."""
+
+    labels_guessed: bool = False
+    """Whether only their look suggests that `labels` are classes."""
+
+    options: Mapping[str, Any] = field(default_factory=dict)
+    """What `jaxts.read` and `jaxts.cut` were told. A fitted model keeps it."""
 
     def __len__(self) -> int:
         return len(self.values)
@@ -74,6 +89,26 @@ class Dataset:
     def each_local_times(self) -> list[np.ndarray]:
         return self.local_times or self.each_times()
 
+    def has_values(self) -> np.ndarray:
+        """Whether each series has a number in every channel."""
+        if isinstance(self.values, list):
+            return np.array([not np.isnan(values).all(axis=0).any() for values in self.values])
+        found = ~np.isnan(self.values[:, 0]).reshape(len(self), -1).any(axis=1)
+        doubtful = np.isnan(self.values[~found]).all(axis=1)
+        found[~found] = ~(doubtful if doubtful.ndim == 1 else doubtful.any(axis=1))
+        return found
+
+    def dropna(self) -> "Dataset":
+        """Without the series that have no values, or none in some channel."""
+        if (kept := self.has_values()).all():
+            return self
+        names = ["values", "ids", "labels", "local_times", "series_ids", "starts"]
+        changes: dict[str, Any] = {}
+        for name in names + ["times"] * isinstance(self.times, list):
+            if (each := getattr(self, name)) is not None:
+                changes[name] = list(compress(each, kept)) if isinstance(each, list) else each[kept]
+        return replace(self, **changes)
+
     def by_id(self, result: Any, name: str = "cluster") -> pd.Series | pd.DataFrame:
         """A result with one entry or row per series, indexed by the ids."""
         return by_id(result, self.ids, name)
@@ -84,6 +119,12 @@ def by_id(result: Any, ids: np.ndarray | None, name: str = "cluster") -> pd.Seri
     result = np.asarray(result)
     index = pd.Index(range(len(result)) if ids is None else ids, name="id")
     return pd.Series(result, index, name=name) if result.ndim == 1 else pd.DataFrame(result, index)
+
+
+def listing(names: Sequence | np.ndarray, most: int = 6) -> str:
+    """The first few names, for a message."""
+    more = f" and {len(names) - most:,} more" if len(names) > most else ""
+    return ", ".join(map(str, names[:most])) + more
 
 
 def _unpadded_length(values: np.ndarray) -> int:

@@ -1,3 +1,5 @@
+import tracemalloc
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -99,3 +101,64 @@ def test_times_count_from_a_windows_start():
 def test_impossible_cuts_name_the_remedy(recording, settings, message):
     with pytest.raises(ValueError, match=message):
         jaxts.cut(recording, **settings)
+
+
+def monthly_panel(n_years):
+    months = pd.date_range("2001-01-01", periods=12 * n_years, freq="MS")
+    steps = np.arange(12.0 * n_years)
+    return pd.DataFrame({"a": steps, "b": -steps}, months)
+
+
+@pytest.mark.parametrize(
+    ("window", "step", "size", "stride"),
+    [("quarter", None, 3, 3), ("year", "quarter", 12, 3), ("20 years", "6 months", 240, 6)],
+)
+@pytest.mark.parametrize("month_ends", [False, True])
+def test_calendar_windows_and_steps(window, step, size, stride, month_ends):
+    panel = monthly_panel(21)
+    dated = panel.shift(1, "ME") if month_ends else panel
+    windows = jaxts.cut(dated, window, step=step, min_coverage=1)
+    firsts = np.arange(0, len(panel) - size + 1, stride)
+    assert_array_equal(windows.values[: len(firsts)], firsts[:, None] + np.arange(size))
+    assert_array_equal(windows.series_ids, np.repeat(["a", "b"], len(firsts)))
+    assert_array_equal(windows.starts, np.tile(panel.index[firsts], 2))
+
+
+def test_years_are_a_calendar():
+    panel = pd.DataFrame(np.arange(20.0).reshape(2, 10), ["a", "b"], range(1990, 2000))
+    by_count, by_time = jaxts.cut(panel, 4, step=3), jaxts.cut(panel, "4 years", step="3 years")
+    assert list(by_count.starts) == list(by_time.starts) == [1990, 1993, 1996] * 2
+    assert_array_equal(by_count.values, by_time.values)
+    assert by_time.ids[1] == "a/1993"
+
+
+def test_steps_after_the_last_window_are_mentioned():
+    assert "left out 99 steps" in jaxts.cut(np.arange(199), 100).layout
+
+
+def test_masked_values_are_gaps():
+    assert_array_equal(jaxts.cut(np.ma.masked_equal([0, -999, 2, 3], -999), 4).values, [range(4)])
+
+
+@pytest.mark.parametrize("n_hourly", [30, 3])
+def test_a_change_of_sampling_rate_loses_no_day(n_hourly):
+    slow = pd.date_range("2024-01-01", periods=24 * n_hourly, freq="h")
+    times = slow.append(pd.date_range(slow[-1].ceil("D"), periods=960, freq="15min"))
+    days = jaxts.cut(pd.Series((times - times[0]) / pd.Timedelta("1h"), times), "day")
+    assert len(days) == n_hourly + 10
+    np.testing.assert_allclose(days.values[1], 24 + np.arange(96) / 4)
+
+
+def test_weekends_without_trading_are_no_gaps():
+    prices = pd.Series(np.arange(65.0), pd.bdate_range("2024-01-01", periods=65))
+    assert (len(jaxts.cut(prices, "week")), len(jaxts.cut(prices, "month"))) == (13, 3)
+
+
+def test_a_sparse_recording_is_refused_before_memory_is_taken():
+    times = pd.to_datetime(["2014-01-01 00:00:00.000", "2014-01-01 00:00:00.001"])
+    recording = pd.Series(1.0, times.append(pd.to_datetime(["2024-01-01"])))
+    tracemalloc.start()
+    with pytest.raises(ValueError, match="No window"):
+        jaxts.cut(recording, "day")
+    assert tracemalloc.get_traced_memory()[1] < 10**7
+    tracemalloc.stop()

@@ -1,12 +1,54 @@
-"""A DataFrame to a `Table`."""
+"""Tables and labelled arrays in memory: pandas, Polars, Arrow and xarray."""
 
 from dataclasses import replace
+from typing import Any
 
+import narwhals.stable.v1 as nw
+import numpy as np
 import pandas as pd
 
+from jaxts.series.dataset import Dataset
 from jaxts.series.tables.names import names_a_time
 from jaxts.series.tables.options import ReadOptions
 from jaxts.series.tables.table import Table
+
+
+def as_pandas(X: Any) -> Any:
+    """A Polars or Arrow table as a DataFrame, a DataArray as a `Dataset`; all else as it is."""
+    if isinstance(X, np.ndarray | list | pd.DataFrame | pd.Series | Dataset):
+        return X
+    if hasattr(X, "dims") and hasattr(X, "coords"):
+        return _from_xarray(X.to_dataarray() if hasattr(X, "data_vars") else X)
+    table = nw.from_native(X, pass_through=True, allow_series=True)
+    table = table.collect() if isinstance(table, nw.LazyFrame) else table
+    return table.to_pandas() if isinstance(table, nw.DataFrame | nw.Series) else X
+
+
+def _from_xarray(array: Any) -> Dataset:
+    """Dimensions without a telling type or name are in the order (series, time, channel)."""
+    dims = list(array.dims)
+    timed = [dim for dim in dims if array[dim].dtype.kind in "mM"]
+    time = (timed or list(filter(names_a_time, dims)) or dims[1:] or dims)[0]
+    others = [dim for dim in dims if dim != time]
+    channel = [dim for dim in others if dim in ("channel", "variable", "feature")][:1]
+    if not channel and len(others) == 2 and others[1] not in ("x", "y", "lon", "longitude"):
+        channel = others[1:]
+    keys = [dim for dim in others if dim not in channel]
+    if not array.get_index(time).is_monotonic_increasing:
+        array = array.sortby(time)
+    values = array.transpose(*keys, time, *channel).to_numpy()
+    ids = array[keys[0]].to_numpy() if keys else np.arange(1)
+    if len(keys) > 1:
+        places = pd.MultiIndex.from_product([array.get_index(key).astype(str) for key in keys])
+        ids = places.map("/".join).to_numpy()
+    times = array[time].to_numpy()
+    return Dataset(
+        values.reshape(len(ids), *values.shape[len(keys) :]),
+        ids,
+        times=times if time in array.coords and times.dtype.kind in "mMiuf" else None,
+        channels=tuple(str(name) for dim in channel for name in array.indexes.get(dim, ())),
+        layout=f"series along {keys}; times along {time!r}",
+    )
 
 
 def frame_as_table(frame: pd.DataFrame, options: ReadOptions) -> Table:

@@ -136,6 +136,20 @@ def numbers_as_times(numbers: np.ndarray) -> np.ndarray:
     return numbers
 
 
+def are_years(numbers: np.ndarray) -> bool:
+    return numbers.dtype.kind in "iu" and numbers.min() >= 1600 and numbers.max() < 2200
+
+
+def on_calendar(times: np.ndarray) -> np.ndarray:
+    """Years and Unix times as `datetime64`. Any other times stay as they are."""
+    if are_years(times):
+        return (times.astype(np.int64) - 1970).astype("datetime64[Y]").astype("datetime64[s]")
+    for power, unit in enumerate(("s", "ms", "us", "ns") if times.dtype.kind in "iu" else ()):
+        if times.min() > 6 * 10 ** (8 + 3 * power) and times.max() < 4 * 10 ** (9 + 3 * power):
+            return times.astype(f"datetime64[{unit}]")
+    return times
+
+
 def join_times(parts: dict[str, np.ndarray]) -> np.ndarray:
     """One time from several columns: a date and a clock time or hour, or a year, a month, ..."""
     first, *others = parts.values()
