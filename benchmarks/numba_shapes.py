@@ -1,4 +1,4 @@
-"""SDCTS's kernels as tuned Numba loops: what a user would write in place of jaxts."""
+"""SDCTS's kernels as tuned Numba loops on all cores: what a user would write in place of jaxts."""
 
 import numba
 import numpy as np
@@ -8,40 +8,42 @@ FAST = {"fastmath": True, "error_model": "numpy"}
 
 
 @numba.njit(**FAST)
+def _mark(x, max_error, steps, kept):
+    last = len(x) - 1
+    p = q = 0
+    for r in range(1, last + 1):
+        if r < last and x[r - 1] == x[r] == x[r + 1]:
+            continue
+        samples = x[p:r]
+        level = x[p]
+        slope = (x[r] - level) / steps[r - p]
+        total = np.float32(0)
+        for t in range(len(samples)):
+            total += abs(samples[t] - level - slope * steps[t])
+        if total > max_error * (r - p + 1):
+            kept[q] = True
+            p = q
+        q = r
+    kept[0] = kept[last] = True
+
+
+@numba.njit(parallel=True, **FAST)
 def feature_points(X, max_error):
-    """One thread."""
-    kept = np.zeros(X.shape, np.bool_)
-    last = X.shape[1] - 1
-    steps = np.arange(last + 1).astype(np.float32)
-    for i in range(len(X)):
-        x = X[i]
-        p = q = 0
-        for r in range(1, last + 1):
-            if r < last and x[r - 1] == x[r] == x[r + 1]:
-                continue
-            samples = x[p:r]
-            level = x[p]
-            slope = (x[r] - level) / steps[r - p]
-            total = np.float32(0)
-            for t in range(len(samples)):
-                total += abs(samples[t] - level - slope * steps[t])
-            if total > max_error * (r - p + 1):
-                kept[i, q] = True
-                p = q
-            q = r
-        kept[i, 0] = kept[i, last] = True
+    kept, steps = np.zeros(X.shape, np.bool_), np.arange(X.shape[1]).astype(np.float32)
+    for i in numba.prange(len(X)):
+        _mark(X[i], max_error, steps, kept[i])
     return kept
 
 
-@numba.njit(**FAST)
+@numba.njit(parallel=True, **FAST)
 def compress(X, ratio):
     """Bisect each series' error, as `jaxts.compress` does."""
-    kept = np.zeros(X.shape, np.bool_)
-    for i in range(len(X)):
+    kept, steps = np.zeros(X.shape, np.bool_), np.arange(X.shape[1]).astype(np.float32)
+    for i in numba.prange(len(X)):
         low, high = 0.0, 2.0 * (X[i].max() - X[i].min())
         for _ in range(20):
-            middle = (low + high) / 2
-            trial = feature_points(X[i : i + 1], middle)[0]
+            middle, trial = (low + high) / 2, np.zeros(X.shape[1], np.bool_)
+            _mark(X[i], middle, steps, trial)
             if trial.sum() <= X.shape[1] * (1 - ratio):
                 kept[i], high = trial, middle
             else:
@@ -101,5 +103,5 @@ def outlines(X, max_error):
 
 
 def shape_similarity(X, max_error):
-    """All threads, over one triangle."""
+    """Over one triangle."""
     return triangle(*outlines(X, max_error))

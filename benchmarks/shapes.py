@@ -87,7 +87,7 @@ def feature_points(data: Path | None) -> None:
         if installed("numba"):
             from benchmarks import numba_shapes
 
-            peers["Numba, one thread"] = partial(numba_shapes.feature_points, X, MAX_ERROR)
+            peers["Numba"] = partial(numba_shapes.feature_points, X, MAX_ERROR)
         race(name, partial(jaxts.feature_points, X, MAX_ERROR), peers)
 
 

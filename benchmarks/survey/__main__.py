@@ -45,7 +45,8 @@ def ours(call: Call, form: str, size: int) -> Callable[[], object]:
 def peer_seconds(call: Call, form: str, size: int) -> float:
     """The peer's time on the array, and the time that it takes to make an array of this form."""
     if form == "array":
-        return measure(partial(call.peer(days(size)), days(size))).warm
+        peers = call.peer if isinstance(call.peer, tuple) else (call.peer,)
+        return min(measure(partial(peer(days(size)), days(size))).warm for peer in peers)
     return peer_seconds(call, "array", size) + conversion_seconds(form, size)
 
 

@@ -19,7 +19,9 @@ class Call(NamedTuple):
     name: str
     ours: Prepare
     peer_name: str = ""
-    peer: Prepare | None = None
+    peer: Prepare | tuple[Prepare, ...] = ()
+    """Of several, the fastest counts."""
+
     sizes: tuple[int, ...] = LINEAR
     forms: tuple[str, ...] = EVERY_FORM
 

@@ -49,7 +49,7 @@ ESTIMATORS = [
         jaxts.ShapeProfile(),
         ["transform"],
         "MiniRocket",
-        minirocket.Features(),
+        peers.SampledFeatures(),
         LINEAR,
     ),
     (
@@ -96,7 +96,11 @@ def using(model: Any, method: str) -> Prepare:
 def estimators() -> Iterator[Call]:
     for name, model, methods, peer_name, peer, sizes in ESTIMATORS:
         forms = ("array", "file") if isinstance(model, jaxts.KMeans) else EVERY_FORM
-        yield Call(f"{name}.fit", fitting(model), peer_name, fitting(peer), sizes, forms)
+        rivals = [peer]
+        if isinstance(peer, KMeans):
+            rivals = [clone(peer).set_params(algorithm=each) for each in peers.ALGORITHMS]
+        fits = tuple(map(fitting, rivals))
+        yield Call(f"{name}.fit", fitting(model), peer_name, fits, sizes, forms)
         for method in methods:
             theirs = using(peer, method if hasattr(peer, method) else "predict")
             yield Call(f"{name}.{method}", using(model, method), peer_name, theirs, LINEAR, forms)
@@ -133,11 +137,22 @@ def tracking() -> Iterator[Call]:
         model, slices = jaxts.DKCA(K).fit(months(len(X))[0]), stream(len(X))
         return lambda _: model.update(move=(np.arange(5), next(slices)[:5]))
 
-    def warm_starts(X: np.ndarray) -> Callable:
-        models, slices = [peers.track(months(len(X))[:1], K)], stream(len(X))
-        return lambda _: models.append(peers.follow(models.pop(), next(slices)))
+    def warm_starts(n_moved: int | None = None) -> tuple[Prepare, ...]:
+        """Follow whole slices, or only the moves of their first points."""
 
-    def call(name: str, ours: Prepare, peer: Prepare | None = None, model: str = "DKCA(k)") -> Call:
+        def prepare(algorithm: str, X: np.ndarray) -> Callable:
+            points, slices = months(len(X))[0].copy(), stream(len(X))
+            models = [peers.track([points], K, algorithm)]
+
+            def step(_: np.ndarray) -> None:
+                points[:n_moved] = next(slices)[:n_moved]
+                models.append(peers.follow(models.pop(), points))
+
+            return step
+
+        return tuple(partial(prepare, each) for each in peers.ALGORITHMS)
+
+    def call(name: str, ours: Prepare, peer: Any = (), model: str = "DKCA(k)") -> Call:
         return Call(f"{model}.{name}", ours, "scikit-learn" if peer else "", peer, LINEAR, ARRAY)
 
     def monthly(function: Callable) -> Prepare:
@@ -147,10 +162,10 @@ def tracking() -> Iterator[Call]:
         return with_result(lambda _, model: function(model), lambda X: tracked(len(X)))
 
     for name, model in [("DKCA(k)", jaxts.DKCA(K)), ("published DKCA", jaxts.DKCA.as_published(K))]:
-        theirs = monthly(partial(peers.track, k=K))
+        theirs = tuple(monthly(partial(peers.track, k=K, algorithm=a)) for a in peers.ALGORITHMS)
         yield call("fit, 12 slices", monthly(model.fit), theirs, name)
-        yield call("partial_fit", partial(snapshots, model), warm_starts, name)
-    yield call("update", updates, warm_starts)
+        yield call("partial_fit", partial(snapshots, model), warm_starts(), name)
+    yield call("update", updates, warm_starts(5))
     yield call(
         "predict", using(jaxts.DKCA(K), "predict"), using(KMeans(K, random_state=0), "predict")
     )

@@ -7,9 +7,18 @@ from sklearn.base import BaseEstimator
 from sklearn.cluster import AgglomerativeClustering, KMeans
 from sklearn.preprocessing import minmax_scale
 
-from benchmarks import numba_shapes
+from benchmarks import minirocket, numba_shapes
+from jaxts.estimators.profile import SAMPLE
 
 MAX_ERROR = 0.075
+ALGORITHMS = "lloyd", "elkan"
+
+
+class SampledFeatures(minirocket.Features):
+    """Fitted on as many series as a `ShapeProfile` is."""
+
+    def fit(self, X: np.ndarray, y: None = None) -> Self:
+        return super().fit(X[np.random.default_rng(0).permutation(len(X))[:SAMPLE]])
 
 
 class LinkedShapes(BaseEstimator):
@@ -42,13 +51,15 @@ def reconstruct(X: np.ndarray, mask: np.ndarray) -> np.ndarray:
     return np.array([np.interp(steps, steps[at], x[at]) for x, at in zip(X, mask, strict=True)])
 
 
-def track(slices: list[np.ndarray], k: int) -> KMeans:
+def track(slices: list[np.ndarray], k: int, algorithm: str) -> KMeans:
     """The best of ten starts on the first slice, and each later one from the centres before."""
-    model = KMeans(k, n_init=10, random_state=0).fit(slices[0])
+    model = KMeans(k, n_init=10, random_state=0, algorithm=algorithm).fit(slices[0])
     for points in slices[1:]:
         model = follow(model, points)
     return model
 
 
 def follow(model: KMeans, points: np.ndarray) -> KMeans:
-    return KMeans(model.n_clusters, init=model.cluster_centers_, n_init=1, tol=0).fit(points)
+    return KMeans(
+        model.n_clusters, init=model.cluster_centers_, n_init=1, tol=0, algorithm=model.algorithm
+    ).fit(points)
