@@ -64,7 +64,9 @@ def compress(X: Any, ratio: float, *, channel_axis: int | None = None) -> Compre
             f"ratio={ratio} is too high: a series of {shortest} steps keeps both its ends, so the "
             f"largest valid value is {np.floor(max(1 - 2 / shortest, 0) * 1e6) / 1e6:g}."
         )
-    masks = mark(lambda rows, n: reduction.points_within_budget(rows, budget(n), n), series)
+    masks = mark(
+        lambda rows, n: reduction.points_within_budget(rows, budget(n), n), series, effort=4
+    )
     kept = np.add.reduceat(masks, np.cumsum(series.lengths) - series.lengths, dtype=np.intp)
     reached = 1 - kept.mean(axis=1) / series.lengths
     return Compression(_like_input(masks, series, channel_axis, False), reached)

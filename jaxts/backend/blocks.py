@@ -5,10 +5,22 @@ from typing import Any, TypeVar
 
 import jax
 import jax.numpy as jnp
+import numpy as np
 from jax import lax
 from jaxtyping import Array, Bool, Int, PyTree
 
+from jaxts.backend.padding import padded_length
+from jaxts.backend.precision import HostOrDevice
+
 State = TypeVar("State")
+
+
+def pad_block(series: HostOrDevice, size: int) -> HostOrDevice:
+    """`(series, time, channel)` padded with zeros, where it is, to `size` and a padded length."""
+    n_series, n_steps, _ = series.shape
+    widths = (0, size - n_series), (0, padded_length(n_steps) - n_steps), (0, 0)
+    library = jnp if isinstance(series, jax.Array) else np
+    return library.pad(series, widths) if np.any(widths) else series
 
 
 def take_block(rows: PyTree, start: Int[Array, ""] | int, size: int) -> PyTree:

@@ -16,10 +16,9 @@ import numpy as np
 from jax import lax
 from jaxtyping import Array, Float, Int, UInt32
 
-from jaxts.backend.blocks import map_blocks
+from jaxts.backend.blocks import map_blocks, pad_block
 from jaxts.backend.devices import spread_rows
 from jaxts.backend.loops import written_out
-from jaxts.backend.padding import padded_length
 from jaxts.backend.precision import HostOrDevice
 from jaxts.backend.programs import program
 from jaxts.backend.streaming import even_size, row_blocks, run_blocks
@@ -75,12 +74,9 @@ def outlines(
     steps = jnp.arange(n_steps, dtype=jnp.int32)[None]
     words = jnp.pad(kept, ((0, 0), (0, -n_steps % 32))).reshape(len(rows), -1, 32)
     bits = words.astype(jnp.uint32) << jnp.arange(32, dtype=jnp.uint32)[None, None]
-    following = jnp.minimum(steps + lines.length.astype(jnp.int32), last)
-
-    def hop(time: Array, _: None) -> tuple[Array, Array]:
-        return following.at[jnp.arange(len(rows)), time].get(mode="promise_in_bounds"), time
-
-    times = lax.scan(hop, jnp.zeros(len(rows), jnp.int32), length=n_steps)[1].T
+    places = jnp.where(kept, kept.cumsum(axis=1, dtype=jnp.int32) - 1, n_steps)
+    times = jnp.full(rows.shape, last, jnp.int32)
+    times = times.at[jnp.arange(len(rows))[:, None], places].set(steps, mode="drop")
     # A floor makes c(0, 0) = 0 without a branch. No segment leaves the last step.
     slopes = jnp.where(steps < last, jnp.abs(lines.slope), 0)
     slopes = jnp.maximum(slopes, jnp.finfo(values.dtype).tiny)
@@ -136,10 +132,9 @@ def reduce_batches(
     size = even_size(n_series, most, smallest=16 if n_series < most else most // 4)
 
     def reduce(rows: slice) -> Batch:
-        count, length, n_channels = (values := load(rows)).shape
-        padded = np.zeros((size, padded_length(length), n_channels), values.dtype)
-        padded[:count, :length] = values
-        return Batch(rows, jax.block_until_ready(outlines(padded, max_error, length)))
+        values = load(rows)
+        reduced = outlines(pad_block(values, size), max_error, values.shape[1])
+        return Batch(rows, jax.block_until_ready(reduced))
 
     return list(run_blocks(reduce, row_blocks(n_series, size), "Reducing"))
 

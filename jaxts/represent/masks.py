@@ -10,6 +10,7 @@ from typing import Any
 import jax
 import numpy as np
 
+from jaxts.backend.blocks import pad_block
 from jaxts.backend.padding import extend_rows, padded_length
 from jaxts.backend.precision import HostOrDevice
 from jaxts.backend.streaming import block_size, join, row_blocks, run_blocks
@@ -42,31 +43,32 @@ def join_marked(series: Series, marks: Series) -> np.ndarray:
     return join(run_blocks(draw, row_blocks(len(series), size)))
 
 
-def mark(kernel: Kernel, series: Series) -> np.ndarray:
-    """The kernel's marks on each channel. Gaps are bridged, and steps count as evenly spaced."""
+def mark(kernel: Kernel, series: Series, effort: int = 1) -> np.ndarray:
+    """The kernel's marks on each channel. Gaps are bridged, and steps count as evenly spaced.
+
+    Blocks are `effort` times smaller than usual, so that a slow kernel fills the cores sooner.
+    """
     lengths = series.lengths
     if lengths.min() == lengths.max():
-        return _mark_rows(kernel, series)
+        return _mark_rows(kernel, series, effort)
     # Series within a factor of 4 in length go together, so that few sizes are compiled.
     groups = np.ceil(np.log2(np.maximum(lengths, 256)) / 2)
     marks = np.empty((lengths.sum(), series.n_channels), bool)
     for group in np.unique(groups):
         part = series.take(np.flatnonzero(groups == group))
         steps = np.repeat(groups == group, lengths * series.n_channels)
-        marks.ravel()[steps] = _mark_rows(kernel, part).ravel()
+        marks.ravel()[steps] = _mark_rows(kernel, part, effort).ravel()
     return marks
 
 
-def _mark_rows(kernel: Kernel, series: Series) -> np.ndarray:
+def _mark_rows(kernel: Kernel, series: Series, effort: int) -> np.ndarray:
     longest, channels = int(series.lengths.max()), series.n_channels
     width = padded_length(longest)
-    size = block_size(len(series), width * channels, least=128 if width <= 2048 else 1)
+    size = block_size(len(series), effort * width * channels, least=128 if width <= 2048 else 1)
 
     def run(rows: slice) -> np.ndarray:
         part = series.take(rows)
-        values = from_first_step(_extended(part, longest))
-        padded = np.zeros((size, channels, width), values.dtype)
-        padded[: len(part), :, :longest] = values.swapaxes(1, 2)
+        padded = pad_block(from_first_step(_extended(part, longest)), size).swapaxes(1, 2)
         lengths = extend_rows(np.repeat(part.lengths, channels), size * channels, fill=1)
         marks = np.asarray(kernel(padded.reshape(-1, width), lengths)).reshape(padded.shape)
         return pack(marks[: len(part), :, :longest].swapaxes(1, 2), part.lengths)
