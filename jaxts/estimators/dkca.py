@@ -141,11 +141,12 @@ class DKCA(TrackedClusters):
             k = None if settings.automatic else settings.n_clusters
             if not isinstance(init := self._checked_init(k, points.shape[1]), str):
                 _check_allows(settings, len(init), "init")
-            start = init, check_count("n_init", self.n_init), self._seed()
+            n_init = check_count("n_init", self.n_init)
+            start = {"init": init, "n_init": n_init, "seed": self._seed()}
             fresh = self._blank()
             fresh._remember_features(X, points)
             fresh.history_ = []
-            return self._become(fresh._adopt(*first_slice(points, ids, time, settings, *start)))
+            return self._become(fresh._adopt(*first_slice(points, ids, time, settings, start)))
 
     def update(
         self, add: Any = None, remove: Any = None, move: Any = None, *, time: Any = None

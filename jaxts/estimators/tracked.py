@@ -1,5 +1,6 @@
 """What a fitted DKCA shows: the latest slice's clusters, and tables of how they came about."""
 
+from collections.abc import Callable
 from copy import deepcopy
 from typing import Any
 
@@ -10,9 +11,8 @@ from sklearn.utils.validation import check_is_fitted
 from jaxts.estimators.centroids import CentroidClusterer
 from jaxts.series.coordinates import Frame
 from jaxts.settings import check_number
-from jaxts.tracking import history
 from jaxts.tracking.device import Clusters
-from jaxts.tracking.history import Step
+from jaxts.tracking.history import Event, Step, as_columns, from_columns
 from jaxts.tracking.matching import PointTable
 from jaxts.tracking.steps import Stream
 
@@ -33,54 +33,87 @@ class TrackedClusters(CentroidClusterer):
 
     @property
     def cluster_centers_(self) -> np.ndarray:
-        return self._latest.centers.copy()
+        return self._fitted.latest.centers.copy()
 
     @property
     def cluster_ids_(self) -> np.ndarray:
-        return self._latest.cluster_ids.copy()
+        return self._fitted.latest.cluster_ids.copy()
 
     @property
     def n_clusters_(self) -> int:
-        return len(self._latest.sizes)
+        return len(self._fitted.latest.sizes)
 
     @property
     def inertia_(self) -> float:
-        return self._latest.inertia
+        return self._fitted.latest.inertia
 
     @property
     def n_iter_(self) -> int:
-        return self._latest.n_iter
+        return self._fitted.latest.n_iter
 
     @property
     def converged_(self) -> bool:
-        return self._latest.converged
+        return self._fitted.latest.converged
 
     def summary(self) -> pd.DataFrame:
         """A row for each slice: its size, inertia and iterations, and how many points changed."""
-        return history.summary_table(self._steps)
+        return self._table(
+            lambda step: {
+                "n_points": [step.sizes.sum()],
+                "n_clusters": [len(step.sizes)],
+                "inertia": [step.inertia],
+                "n_iter": [step.n_iter],
+                "n_changed": [len(step.changes.id)],
+                "repaired": [step.repaired],
+            }
+        )
 
     def assignments(self) -> pd.DataFrame:
         """A row for each point of each slice, with its cluster. Steps by `update` have none."""
-        return history.assignments_table(self._steps)
+
+        def columns_of(step: Step) -> dict[str, np.ndarray]:
+            labels = np.zeros(0, int) if step.labels is None else step.labels
+            ids = np.arange(len(labels)) if step.ids is None else step.ids
+            return {"id": ids, "cluster": step.cluster_ids[labels]}
+
+        return self._table(columns_of)
 
     def paths(self) -> pd.DataFrame:
         """A row for each cluster in each slice: its size and its centre."""
-        steps, names = self._steps, getattr(self, "feature_names_in_", None)
-        return history.paths_table(
-            steps, [f"x{at}" for at in range(self.n_features_in_)] if names is None else list(names)
-        )
+        table = self._table(lambda step: {"cluster": step.cluster_ids, "size": step.sizes})
+        features = getattr(self, "feature_names_in_", map("x{}".format, range(self.n_features_in_)))
+        names = [f"{name}_feature" if name in table else name for name in features]
+        centres = np.concatenate([step.centers for step in self.history_])
+        return table.join(pd.DataFrame(centres, columns=names))
 
     def changes(self) -> pd.DataFrame:
         """A row for each point that went from the cluster `source` to the cluster `target`."""
-        return history.changes_table(self._steps)
+        return self._table(lambda step: step.changes._asdict())
 
     def flows(self) -> pd.DataFrame:
         """How many `points` went from `source` to `target`. -1 stands for added or removed."""
-        return history.flows_table(self._steps)
+        return self._table(lambda step: step.flows._asdict())
 
     def events(self, min_change: float = 0.1) -> pd.DataFrame:
         """Clusters that split, merged, appeared or vanished, or grew or shrank by `min_change`."""
-        return history.events_table(self._steps, check_number("min_change", min_change))
+        check_is_fitted(self)
+        least = check_number("min_change", min_change)
+        rows = [
+            (step.step, step.time, *event)
+            for step in self.history_
+            for event in (*step.events, *step.resizes(least))
+        ]
+        table = pd.DataFrame(rows, columns=["step", "time", *Event._fields])
+        return table.astype({"step": int, "cluster": int, "other": int, "share": float})
+
+    def _table(self, columns_of: Callable[[Step], dict[str, Any]]) -> pd.DataFrame:
+        """The steps' rows one below the other, led by `step` and `time`."""
+        check_is_fitted(self)
+        parts = list(map(columns_of, self.history_))
+        columns = {name: np.concatenate([part[name] for part in parts]) for name in parts[0]}
+        lengths = [len(next(iter(part.values()))) for part in parts]
+        when = pd.DataFrame([step[:2] for step in self.history_], columns=["step", "time"])
+        return when.loc[when.index.repeat(lengths)].reset_index(drop=True).assign(**columns)
 
     def __sklearn_is_fitted__(self) -> bool:
         return "_stream" in vars(self)
@@ -97,14 +130,14 @@ class TrackedClusters(CentroidClusterer):
             **{f"checked_{name}": value for name, value in checked._asdict().items()},
             "next_cluster_id": next_cluster_id,
             "next_point_id": table.next_id,
-            **history.as_columns([step._asdict() for step in self.history_]),
+            **as_columns([step._asdict() for step in self.history_]),
         }
 
     def _restore(self, state: dict[str, Any]) -> None:
         if not state:
             return
         self.__dict__.update({name: state[name] for name in state if name.endswith("_in_")})
-        self.history_ = history.from_columns(state)
+        self.history_ = from_columns(state)
         table = PointTable.of(state["points"], state["ids"], state["labels"])
         self._stream = Stream(
             Frame(state["origin"], state["scale"]),
@@ -136,14 +169,5 @@ class TrackedClusters(CentroidClusterer):
         return self._stream
 
     @property
-    def _latest(self) -> Step:
-        return self._fitted.latest
-
-    @property
     def _frame(self) -> Frame:
         return self._fitted.frame
-
-    @property
-    def _steps(self) -> list[Step]:
-        check_is_fitted(self)
-        return self.history_

@@ -9,13 +9,13 @@ import jax.numpy as jnp
 import numpy as np
 from jaxtyping import Array, Float, Int
 
-from jaxts.backend.devices import SPLIT, per_shard, shard_index, split_fields, use_mesh
+from jaxts.backend.devices import SPLIT, per_shard, shard_index, split_fields
 from jaxts.backend.padding import extend_rows, padded_size
 from jaxts.backend.programs import program
 from jaxts.cluster.kmeans.bounded import SHARDS, Bounded, begin, updated_once
 from jaxts.cluster.kmeans.lloyd import no_progress
 from jaxts.cluster.kmeans.means import labels_and_errors, moments_of, rows_of
-from jaxts.cluster.kmeans.runs import capacity, converge, pad_centres
+from jaxts.cluster.kmeans.runs import converge, pad_centres
 
 # Edits are padded to this many rows, times a power of 4.
 FEWEST_EDITS = 64
@@ -47,6 +47,7 @@ class Result(NamedTuple):
     clusters: Clusters
     labels: np.ndarray
     """Of each slot. Only read them."""
+    relabelled: np.ndarray
     n_iter: int
     converged: bool
     also: Any
@@ -66,14 +67,17 @@ def iterate(device: DeviceSlice, max_iter: int, also: Any = None) -> Result:
     """Lloyd's iteration, which uses up `device.state`. One fetch has the result and `also`."""
 
     def wanted(state: Bounded) -> tuple[Array, ...]:
-        return state.centres, state.moments.mass, state.moments.squares, state.labels, also
+        mass, _, squares = state.moments
+        return state.centres, mass, squares, state.labels, state.relabelled, also
 
     state, progress, fetched = converge(device.state, *device[:2], max_iter, wanted=wanted)
-    centres, sizes, squares, labels, also = fetched
+    centres, sizes, squares, labels, relabelled, also = fetched
     used = np.isfinite(centres[:, 0])
     clusters = Clusters(centres[used], sizes[used], squares[used].sum(axis=1))
     n_iter, converged = int(progress.n_iter(max_iter)), bool(progress.converged)
-    return Result(device._replace(state=state), clusters, labels, n_iter, converged, also)
+    return Result(
+        device._replace(state=state), clusters, labels, relabelled, n_iter, converged, also
+    )
 
 
 @program()
@@ -81,15 +85,6 @@ def iterate(device: DeviceSlice, max_iter: int, also: Any = None) -> Result:
 def nearest_centres(device: DeviceSlice) -> tuple[Array, Array]:
     """Each slot's nearest centre, and the squared distance to it."""
     return labels_and_errors(device.points, device.state.centres)
-
-
-def is_usable(device: DeviceSlice, dtype: np.dtype, room: int) -> bool:
-    """Whether `device` suits these devices, floats and centres, and no failed step used it up."""
-    return (
-        not (device.points.is_deleted() or device.state.labels.is_deleted())
-        and getattr(device.points.sharding, "mesh", None) == use_mesh.value
-        and (device.points.dtype, len(device.state.centres)) == (dtype, capacity(room))
-    )
 
 
 def edited(
@@ -139,6 +134,7 @@ def edit(
         moments=state.moments.plus(leaving),
         labels=changed(state.labels, -1, -1),
         limit=changed(state.limit, jnp.inf, -jnp.inf),
+        relabelled=jnp.zeros(room, bool).at[jnp.append(freed, written)].set(True, mode="drop"),
         progress=no_progress(),
     )
     return DeviceSlice(changed(device.points, 0, points), changed(device.weights, 0, 1), state)

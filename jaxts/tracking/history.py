@@ -1,10 +1,9 @@
-"""What DKCA records of each slice, and those records as tables."""
+"""What DKCA records of each slice, and those records as flat columns."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Iterator, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
-import pandas as pd
 
 # In place of a cluster or a slot: none.
 NOBODY = -1
@@ -74,6 +73,13 @@ class Step(NamedTuple):
         between = np.einsum("k,kd,kd->", self.sizes, offsets, offsets)
         return (self.inertia + between) / self.sizes.sum()
 
+    def resizes(self, least: float) -> Iterator[Event]:
+        """An event for each cluster whose size changed by the share `least` or more."""
+        for cluster, size in zip(self.cluster_ids.tolist(), self.sizes.tolist(), strict=True):
+            before = self.flows.points[self.flows.source == cluster].sum()
+            if before and size != before and (share := abs(size - before) / before) >= least:
+                yield Event("grew" if size > before else "shrank", cluster, NOBODY, share)
+
 
 _SCALARS = ("step", "inertia", "n_iter", "converged", "repaired")
 _ARRAYS = ("cluster_ids", "centers", "sizes", "labels", "ids")
@@ -116,77 +122,3 @@ def from_columns(columns: dict[str, np.ndarray]) -> list[Step]:
         for table in events
     ]
     return list(map(Step, *(fields[name] for name in Step._fields)))
-
-
-def summary_table(steps: Sequence[Step]) -> pd.DataFrame:
-    """A row for each slice."""
-    return _table(
-        steps,
-        lambda step: {
-            "n_points": [step.sizes.sum()],
-            "n_clusters": [len(step.sizes)],
-            "inertia": [step.inertia],
-            "n_iter": [step.n_iter],
-            "n_changed": [len(step.changes.id)],
-            "repaired": [step.repaired],
-        },
-    )
-
-
-def assignments_table(steps: Sequence[Step]) -> pd.DataFrame:
-    """A row for each point of each snapshot. Without ids, points are named by their rows."""
-
-    def columns_of(step: Step) -> dict[str, np.ndarray]:
-        labels = np.zeros(0, int) if step.labels is None else step.labels
-        ids = np.arange(len(labels)) if step.ids is None else step.ids
-        return {"id": ids, "cluster": step.cluster_ids[labels]}
-
-    return _table(steps, columns_of)
-
-
-def paths_table(steps: Sequence[Step], features: Sequence[str]) -> pd.DataFrame:
-    """A row for each cluster in each slice: its size and its centre."""
-    table = _table(steps, lambda step: {"cluster": step.cluster_ids, "size": step.sizes})
-    names = [f"{name}_feature" if name in table else name for name in features]
-    centres = pd.DataFrame(np.concatenate([step.centers for step in steps]), columns=names)
-    return pd.concat([table, centres], axis=1)
-
-
-def changes_table(steps: Sequence[Step]) -> pd.DataFrame:
-    """A row for each point that changed cluster."""
-    return _table(steps, lambda step: step.changes._asdict())
-
-
-def flows_table(steps: Sequence[Step]) -> pd.DataFrame:
-    """A row for each pair of clusters with points in common."""
-    return _table(steps, lambda step: step.flows._asdict())
-
-
-def events_table(steps: Sequence[Step], min_change: float) -> pd.DataFrame:
-    """A row for each event, and for each cluster whose size changed by `min_change` or more."""
-    rows = [
-        (step.step, step.time, *event)
-        for step in steps
-        for event in (*step.events, *_resizes(step, min_change))
-    ]
-    table = pd.DataFrame(rows, columns=["step", "time", *Event._fields])
-    return table.astype({"step": int, "cluster": int, "other": int, "share": float})
-
-
-def _resizes(step: Step, min_change: float) -> list[Event]:
-    source, _, points = step.flows
-    events = []
-    for cluster, size in zip(step.cluster_ids.tolist(), step.sizes.tolist(), strict=True):
-        before = points[source == cluster].sum()
-        if before and size != before and (share := abs(size - before) / before) >= min_change:
-            events.append(Event("grew" if size > before else "shrank", cluster, NOBODY, share))
-    return events
-
-
-def _table(steps: Sequence[Step], columns_of: Callable[[Step], dict[str, Any]]) -> pd.DataFrame:
-    """The steps' rows one below the other, led by `step` and `time`."""
-    parts = [columns_of(step) for step in steps]
-    columns = {name: np.concatenate([part[name] for part in parts]) for name in parts[0]}
-    lengths = [len(next(iter(part.values()))) for part in parts]
-    when = pd.DataFrame([(step.step, step.time) for step in steps], columns=["step", "time"])
-    return when.loc[when.index.repeat(lengths)].reset_index(drop=True).assign(**columns)

@@ -34,12 +34,16 @@ def trace_flows(
     cells = np.ravel_multi_index((before[slots], after), shape, mode="wrap")
     flows = np.bincount(cells, minlength=shape[0] * shape[1]).reshape(shape)
     flows[:-1, -1] += lost
+    flows[-1, -1] = 0  # Free slots.
     flows = of_every_host(flows).sum(axis=0)
     flows[both, both] += old_sizes[both] - flows[both].sum(axis=1)
     sizes = flows[:, :-1].sum(axis=0)
 
-    ids, events = np.arange(k), tuple[Event, ...]()
-    if previous is not None:
+    ids, events = old_ids if previous else np.arange(k), tuple[Event, ...]()
+    shared = flows[:-1, :-1]
+    # Usually each cluster has kept most of its points, and few others have joined them.
+    same = k == len(old_ids) and 2 * shared.diagonal() > np.maximum(shared.sum(0), shared.sum(1))
+    if previous and not np.all(same):
         shift = np.sum((clusters.centres[both] - previous.centers[both]) ** 2, axis=1)
         stayed = np.flatnonzero(sizes[both] * shift <= clusters.scatter[both])
         ids, events = trace_lineage(flows, old_ids, next_id, stayed)
@@ -90,12 +94,6 @@ def trace_lineage(
     """
     shared = flows[:-1, :-1]
     lasting, inherited = shared.sum(axis=1), shared.sum(axis=0)
-    if (
-        len(lasting) == len(inherited)
-        and (2 * shared.diagonal() > np.maximum(lasting, inherited)).all()
-    ):
-        return old_ids, ()
-
     overlap = np.where(shared >= LEAST_OVERLAP * np.minimum.outer(lasting, inherited), shared, 0.0)
     overlap[stayed, stayed] += 0.5
     old, new = linear_sum_assignment(overlap, maximize=True)
@@ -110,19 +108,10 @@ def trace_lineage(
     )
 
 
-def _event(
-    flows: np.ndarray,
-    row: np.integer,
-    cluster: int,
-    partners: np.ndarray,
-    exchanged: str,
-    alone: str,
-) -> Event:
+def _event(flows: np.ndarray, row: Any, cluster: int, partners: np.ndarray, *kinds: str) -> Event:
     """Whether a row's points went to other clusters, or left at far above the general rate."""
     counts, size = flows[row, :-1], max(flows[row].sum(), 1)
     usual = flows[:-1, :-1].sum() / flows[:-1].sum()
     if counts.sum() / size <= usual / 2:
-        return Event(alone, int(cluster), NOBODY, float(flows[row, -1] / size))
-    return Event(
-        exchanged, int(cluster), int(partners[counts.argmax()]), float(counts.max() / size)
-    )
+        return Event(kinds[1], int(cluster), NOBODY, float(flows[row, -1] / size))
+    return Event(kinds[0], int(cluster), int(partners[counts.argmax()]), float(counts.max() / size))

@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
-from jaxts.tracking.history import NOBODY
+from jaxts.tracking.history import NOBODY, Step
 
 # Points are in another order if this share of the rows jumps farther than the data's spread.
 MOST_JUMPS = 1 / 3
@@ -97,7 +97,8 @@ class PointTable(NamedTuple):
             np.arange(len(points)) if ids is None else ids,
             len(points) == self.n_slots,
         )
-        if same_size and names.dtype == self.ids.dtype and np.array_equal(names, self.ids):
+        same_type = names.dtype == self.ids.dtype
+        if same_size and (names is self.ids or (same_type and np.array_equal(names, self.ids))):
             table = self._replace(labels=labels, slot_of={})
         else:
             table = PointTable.of(points, ids, labels)
@@ -161,7 +162,7 @@ def match_by_id(table: PointTable, points: np.ndarray, ids: np.ndarray) -> Match
     return _match(table, rows, slots, sources, moved | (sources == NOBODY))
 
 
-def match_by_value(table: PointTable, points: np.ndarray, variance: float) -> Match:
+def match_by_value(table: PointTable, points: np.ndarray, previous: Step) -> Match:
     """Without ids, a row is the old point that it equals, or else the old point in its place.
 
     Places count only if the slices have the same size and, by the look of it, the same order.
@@ -171,14 +172,17 @@ def match_by_value(table: PointTable, points: np.ndarray, variance: float) -> Ma
     new, old = points.take(rows, axis=0), table.points.take(slots, axis=0)
     equal = _find_equal(new, old)
     sources = np.append(slots, NOBODY)[equal]
-    if np.array_equal(rows, slots):
-        with np.errstate(all="ignore"):
-            jumps = np.count_nonzero(np.einsum("nd,nd->n", new - old, new - old) > variance)
-        if jumps <= MOST_JUMPS * len(points):
-            unclaimed = np.ones(len(rows) + 1, bool)
-            unclaimed[equal] = False
-            sources = np.where((equal == NOBODY) & unclaimed[:-1], slots, sources)
+    most = MOST_JUMPS * len(points)
+    if np.array_equal(rows, slots) and (len(rows) <= most or _jumps(new, old, previous) <= most):
+        unclaimed = np.ones(len(rows) + 1, bool)
+        unclaimed[equal] = False
+        sources = np.where((equal == NOBODY) & unclaimed[:-1], slots, sources)
     return _match(table, rows, slots, sources, equal == NOBODY)
+
+
+@np.errstate(all="ignore")
+def _jumps(new: np.ndarray, old: np.ndarray, previous: Step) -> int:
+    return int(np.count_nonzero(np.einsum("nd,nd->n", new - old, new - old) > previous.variance))
 
 
 def _to_look_up(

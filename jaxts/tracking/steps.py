@@ -13,13 +13,12 @@ import numpy as np
 from jaxts.backend.devices import failing_together, of_every_host, on_several_hosts, use_mesh
 from jaxts.backend.precision import working_dtype
 from jaxts.cluster.kmeans.points import centres_in
-from jaxts.cluster.kmeans.runs import Init, best_kmeans
+from jaxts.cluster.kmeans.runs import best_kmeans, capacity
 from jaxts.series.coordinates import Frame, frame_of
 from jaxts.tracking.device import (
     Clusters,
     DeviceSlice,
     edited,
-    is_usable,
     iterate,
     nearest_centres,
     slot_count,
@@ -68,25 +67,20 @@ Pending = tuple[Stream, Callable[[], None]]
 
 
 def first_slice(
-    points: np.ndarray,
-    ids: np.ndarray | None,
-    time: Any,
-    settings: Settings,
-    init: Init,
-    n_init: int,
-    seed: int,
+    points: np.ndarray, ids: np.ndarray | None, time: Any, settings: Settings, start: dict[str, Any]
 ) -> Pending:
-    """Cluster the first slice by k-means."""
+    """Cluster the first slice by k-means, with the `init`, `n_init` and `seed` of `start`."""
     with failing_together():
         if ids is not None:
             distinct_ids(ids)
-    frame, k = frame_of(points), settings.n_clusters
+    frame, k, init = frame_of(points), settings.n_clusters, start["init"]
     rows, weights = frame.place(points, np.ones(len(points)), slot_count(len(points)))
     if isinstance(init, str):
         if settings.automatic:  # Start from too many clusters: joining them is the safer way.
-            k, n_init = min(k, max(int(of_every_host(len(points)).sum()) // FIRST_PIECE, 1)), 1
-        run: dict[str, Any] = {"max_iter": settings.max_iter, "tol": ROUGH_TOL * settings.repair}
-        best = best_kmeans(rows, weights, k, init=init, n_init=n_init, seed=seed, **run)
+            k = min(k, max(int(of_every_host(len(points)).sum()) // FIRST_PIECE, 1))
+            start = start | {"n_init": 1}
+        tol = ROUGH_TOL if settings.repair else 0.0
+        best = best_kmeans(rows, weights, k, max_iter=settings.max_iter, tol=tol, **start)
         # Two passes will only confirm centres that have converged.
         centres, spent = np.asarray(best.centres), max(int(best.n_iter) - 2, 0)
     else:
@@ -106,7 +100,7 @@ def next_slice(
     previous, frame, n_rows = old.latest, old.frame, len(points)
     with failing_together():
         if ids is None:
-            match = match_by_value(old.table, points, previous.variance)
+            match = match_by_value(old.table, points, previous)
         else:
             match = match_by_id(old.table, points, ids)
     n_edits = len(match.changed) + len(match.removed)
@@ -131,7 +125,10 @@ def next_slice(
     lost = np.bincount(old.table.labels[match.removed], minlength=len(previous.sizes))
     n_points, n_lost = of_every_host(np.array([n_rows, len(match.removed)])).sum(axis=0)
     unknown = previous.sizes.sum() - n_lost < LEAST_KNOWN * min(n_points, previous.sizes.sum())
-    table, write_points = old.table.followed_by(points, ids, before, match.rows)
+    # Row numbers as ids are made only once.
+    numbered = previous.ids is None and previous.labels is not None and n_rows == old.table.n_slots
+    names = old.table.ids if ids is None and numbered else ids
+    table, write_points = old.table.followed_by(points, names, before, match.rows)
     stream = old._replace(frame=frame, table=table, device=device)
     stream, write_labels = _settle(stream, before, lost, time, settings, unknown)
     if frame is old.frame and _is_adrift(stream):
@@ -199,8 +196,14 @@ def _editable(
     device = stream.device
     if device is None or on_several_hosts() or n_edits > MOST_EDITS * stream.latest.sizes.sum():
         return None
-    fits = n_slots <= len(device.points) <= 2 * n_slots + 64
-    return device if fits and is_usable(device, dtype, settings.n_clusters) else None
+    usable = (
+        not (device.points.is_deleted() or device.state.labels.is_deleted())  # By a failed step.
+        and getattr(device.points.sharding, "mesh", None) == use_mesh.value
+        and n_slots <= len(device.points) <= 2 * n_slots + 64
+        and device.points.dtype == dtype
+        and len(device.state.centres) == capacity(settings.n_clusters)
+    )
+    return device if usable else None
 
 
 def _settle(
@@ -238,8 +241,9 @@ def _settle(
             result = swap_centres(result, settings.max_iter)
         clusters = checked = in_units(result.clusters)
 
-    slots = np.flatnonzero(before != result.labels[: len(before)])
+    slots = np.flatnonzero(result.relabelled[: len(before)])
     after, number = result.labels[slots], stream.latest.step + 1 if stream.latest else 0
+    moves = stream.table.ids, before, slots, after, lost
     step = Step(
         step=number,
         time=number if time is None else time,
@@ -250,16 +254,7 @@ def _settle(
         repaired=result is not inherited,
         labels=None,
         ids=None,
-        **trace_flows(
-            stream.latest,
-            stream.next_cluster_id,
-            clusters,
-            stream.table.ids,
-            before,
-            slots,
-            after,
-            lost,
-        ),
+        **trace_flows(stream.latest, stream.next_cluster_id, clusters, *moves),
     )
     next_id = max(stream.next_cluster_id, int(step.cluster_ids.max()) + 1)
     stream = Stream(stream.frame, stream.table, result.device, checked, step, next_id)

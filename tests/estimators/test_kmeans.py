@@ -12,9 +12,11 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 
 from jaxts import Dataset, KMeans
+from jaxts.backend.tuning import current_tuning, use_tuning
 from jaxts.cluster.kmeans import bounded
 from jaxts.cluster.kmeans import runs as driver
 from tests.oracles import kmeans as oracle
+from tests.transfers import transfers
 
 
 @pytest.fixture
@@ -74,12 +76,12 @@ def test_the_host_does_not_take_part_in_each_iteration(X, large, monkeypatch):
     assert len(calls) <= 6
 
 
-def test_a_long_fit_returns_to_the_host_without_changing_the_result(large, monkeypatch):
+def test_a_long_fit_returns_to_the_host_without_changing_the_result(large):
     whole = KMeans(16, tol=0).fit(large)
-    monkeypatch.setattr(driver, "WORK_PER_CALL", 1e-9)
-    np.testing.assert_array_equal(
-        KMeans(16, tol=0).fit(large).cluster_centers_, whole.cluster_centers_
-    )
+    with use_tuning(current_tuning()._replace(dense_work=1)), transfers() as seen:
+        halting = KMeans(16, tol=0).fit(large)
+    np.testing.assert_array_equal(halting.cluster_centers_, whole.cluster_centers_)
+    assert len(seen.waits) > whole.n_iter_
 
 
 def test_other_sizes_and_settings_do_not_compile_again(X, caplog):

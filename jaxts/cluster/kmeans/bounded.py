@@ -66,10 +66,12 @@ class Bounded(NamedTuple):
     labels: Int[Array, " n"]
     """-1 for padding, and for points that are yet to be assigned."""
     limit: Float[Array, " n"]
+    relabelled: Bool[Array, " n"]
+    """Which labels may have changed. It saves DKCA a comparison of them all."""
     progress: Progress
 
 
-SHARDS = split_fields(Bounded, "labels", "limit")
+SHARDS = split_fields(Bounded, "labels", "limit", "relabelled")
 
 
 @program()
@@ -78,7 +80,8 @@ def begin(weights: Float[Array, " n"], centres: Float[Array, "k d"]) -> Bounded:
     """The state before the first pass."""
     zeros, labels = jnp.zeros_like(centres[:, 0]), jnp.full(len(weights), -1, jnp.int32)
     limit = jnp.where(weights > 0, -jnp.inf, jnp.inf).astype(centres.dtype)
-    return Bounded(centres, no_moments(centres), zeros, zeros, zeros, labels, limit, no_progress())
+    rows = labels, limit, jnp.ones(len(weights), bool)
+    return Bounded(centres, no_moments(centres), zeros, zeros, zeros, *rows, no_progress())
 
 
 @program(donate=("state",))
@@ -89,9 +92,9 @@ def advance(
     weights: Float[Array, " n"],
     passes: int | Array,
     tolerance: float | Array = 0.0,
-    budget: float | Array = jnp.inf,
 ) -> Bounded:
-    """Iterate in place to convergence, to `passes` passes in all, or for a `budget` of work."""
+    """Iterate in place to convergence, to `passes` passes in all, or for a call's work."""
+    budget = float(work_per_call())
 
     def means_of(moments: Moments, state: Bounded) -> Array:
         step = per_mass(moments.offset, moments.mass)
@@ -148,6 +151,11 @@ def conclude(
 def relocate(state: Bounded, centres: Float[Array, "k d"]) -> Bounded:
     """A copy of `state` that starts again from other `centres`, of which the same are in use."""
     return jax.tree.map(jnp.copy, _move_centres(state, centres)[0]._replace(progress=no_progress()))
+
+
+def work_per_call() -> int:
+    """Multiplications after which the host takes back control, for progress and Ctrl-C."""
+    return 1024 * current_tuning().dense_work
 
 
 def point_work(n_clusters: int, n_features: int) -> int:
@@ -230,7 +238,7 @@ def _reassign(
     blank = ~jnp.any(state.moments.mass > 0)
 
     def visit(carry: tuple[Any, ...], rows: Array) -> tuple[Any, ...]:
-        labels, limit, sums, count = carry
+        labels, limit, moved, count = carry
         block, weight = rows_of(points, rows), weights.at[rows].get(mode="fill", fill_value=0)
         nearest = assign(block, centres)
         own = jnp.sqrt(nearest.distance + rounding(block, nearest.distance))
@@ -240,7 +248,7 @@ def _reassign(
         before = rows_of(labels, rows)
         after = jnp.where(weight > 0, nearest.labels, before)
 
-        def transfer(sums: tuple[Moments, Array], chosen: Array) -> tuple[Moments, Array]:
+        def transfer(moved: tuple[Moments, Array, Array], chosen: Array) -> tuple[Any, ...]:
             moving = jnp.where(chosen < size, rows_of(weight, chosen), 0)
             difference = block_moments(
                 jnp.tile(rows_of(block, chosen), (2, 1)),
@@ -248,23 +256,25 @@ def _reassign(
                 jnp.concatenate([rows_of(before, chosen), rows_of(after, chosen)]),
                 centres,
             )
-            return sums[0].plus(difference), jnp.int32(1)
+            slots = rows.at[chosen].get(mode="fill", fill_value=len(points))
+            return (
+                moved[0].plus(difference),
+                jnp.int32(1),
+                moved[2].at[slots].set(True, mode="drop"),
+            )
 
-        sums = fold_selected(
-            transfer, sums, (before != after) & ~blank, min(tuning.moved_rows, size)
-        )
-        labels, limit = (
+        moves = (before != after) & ~blank
+        return (
             labels.at[rows].set(after, mode="drop"),
             limit.at[rows].set(limits, mode="drop"),
+            fold_selected(transfer, moved, moves, min(tuning.moved_rows, size)),
+            count + size,
         )
-        return labels, limit, sums, count + size
 
-    start = (state.labels, state.limit, (no_moments(centres), jnp.int32(0)), jnp.float32(0))
-    labels, limit, *sums = fold_selected(visit, start, at_risk, size)
-    (difference, changed), count = total(sums)
+    unmoved = no_moments(centres), jnp.int32(0), state.relabelled
+    start = state.labels, state.limit, unmoved, jnp.float32(0)
+    labels, limit, (*sums, relabelled), count = fold_selected(visit, start, at_risk, size)
+    (difference, changed), count = total((sums, count))
+    state = state._replace(labels=labels, limit=limit, relabelled=relabelled)
     moments, error = state.moments.plus(difference), jnp.where(blank, jnp.inf, state.error)
-    return (
-        state._replace(labels=labels, limit=limit, moments=moments, error=error),
-        count,
-        changed > 0,
-    )
+    return state._replace(moments=moments, error=error), count, changed > 0

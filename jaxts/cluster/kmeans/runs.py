@@ -23,7 +23,7 @@ from jaxts.backend.streaming import row_blocks, run_blocks
 from jaxts.backend.tuning import block_rows, current_tuning
 from jaxts.cluster.kmeans import bounded
 from jaxts.cluster.kmeans.assignment import GROUP, few_features, squared_norms
-from jaxts.cluster.kmeans.bounded import Bounded, point_work
+from jaxts.cluster.kmeans.bounded import Bounded, point_work, work_per_call
 from jaxts.cluster.kmeans.lloyd import Clustering, Progress, lloyd, restarts
 from jaxts.cluster.kmeans.seeding import add_seeds, no_seeds
 
@@ -33,8 +33,6 @@ Init = Literal["k-means++", "random"] | np.ndarray
 TRIALS = 8
 # Runs that a CPU does in one call, where a call would cost about as much as a run.
 QUICK_RUNS = 5
-# The host takes back control after this many times `dense_work`, for progress and Ctrl-C.
-WORK_PER_CALL = 1024
 
 
 def best_kmeans(
@@ -121,11 +119,10 @@ def converge(
     wanted: Callable[[Bounded], Any] = lambda state: None,
 ) -> tuple[Bounded, Progress, Any]:
     """Iterate the bounded driver to its end, which uses `state` up, and fetch `wanted` of it."""
-    budget = float(WORK_PER_CALL * current_tuning().dense_work)
     with ExitStack() as stack:
         bar = None  # A short run is over sooner than a bar is built.
         while True:
-            state = bounded.advance(state, points, weights, max_iter + 1, tolerance, budget)
+            state = bounded.advance(state, points, weights, max_iter + 1, tolerance)
             done, fetched = fetch((state.progress, wanted(state)))
             if done.converged or done.passes > max_iter:
                 return state, done, fetched
@@ -165,7 +162,7 @@ def _seeded(
 ) -> np.ndarray:
     """`seed_centres`, a few centres to a call."""
     seeds = no_seeds(points, draws)
-    stride = max(WORK_PER_CALL * current_tuning().dense_work // _work(points, TRIALS), 1)
+    stride = max(work_per_call() // _work(points, TRIALS), 1)
     with progress("seeding" if stride < n_clusters else None, n_clusters, "centres") as bar:
         for part in row_blocks(n_clusters, stride):
             seeds = add_seeds(seeds, points, weights, draws, part.start, part.stop, spread=spread)
