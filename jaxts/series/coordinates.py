@@ -7,7 +7,7 @@ import jax.numpy as jnp
 import numpy as np
 from jax import lax
 
-from jaxts.backend.devices import failing_together, of_every_host, own_devices, split_rows, use_mesh
+from jaxts.backend.devices import failing_together, of_every_host, own_devices, split_rows
 from jaxts.backend.padding import extend_rows, pad_rows, padded_size
 from jaxts.backend.precision import HostOrDevice, einsum, working_dtype
 from jaxts.backend.programs import program
@@ -64,7 +64,7 @@ class Frame(NamedTuple):
             self.check(rows, name, numbers)
         return values
 
-    def place(
+    def place_shards(
         self, rows: HostOrDevice, weights: np.ndarray, size: int
     ) -> tuple[jax.Array, jax.Array]:
         """The coordinates and the weights, padded to `size` rows or more, on the devices in use."""
@@ -74,19 +74,18 @@ class Frame(NamedTuple):
             points = self.coordinates(np.asarray(rows), dtype, "X", size=size)
         return split_rows((points, extend_rows(weights.astype(dtype), size)))
 
-    def place_quickly(self, rows: HostOrDevice, weights: np.ndarray) -> tuple[jax.Array, jax.Array]:
-        """`place`, but a single device works out the coordinates itself where it can."""
-        n_rows, size, dtype = len(rows), padded_size(len(rows)), working_dtype(rows)
-        on_host = isinstance(rows, np.ndarray)
-        if use_mesh.value is not None or (on_host and (rows.dtype != dtype or n_rows < 4096)):
-            return self.place(rows, weights, size)
+    def place(self, rows: HostOrDevice, dtype: np.dtype) -> jax.Array:
+        """The coordinates of `rows` on one device, padded. It works them out itself if it can."""
+        n_rows, size, on_host = len(rows), padded_size(len(rows)), isinstance(rows, np.ndarray)
+        if on_host and (rows.dtype != dtype or n_rows < 4096):
+            return jax.device_put(self.coordinates(np.asarray(rows), dtype, "X", size=size))
         # Two overlapping parts have the same shapes for all inputs of this padded size.
         head = rows[: size - size // 8] if on_host else pad_rows(rows, size)
         tail = rows[-(size // 8) if on_host else -1 :]
         points, squares = _inward(head, tail, n_rows, self._shift(dtype), size)
         if not float(squares) <= LARGEST**2:
             self.check(np.asarray(rows), "X")
-        return points, pad_rows(weights.astype(dtype), size)
+        return points
 
     def check(self, rows: np.ndarray, name: str, numbers: RowNumbers = None) -> None:
         """Name the first of `rows` that is not finite, or too far from the origin."""

@@ -74,7 +74,7 @@ def first_slice(
         if ids is not None:
             distinct_ids(ids)
     frame, k, init = frame_of(points), settings.n_clusters, start["init"]
-    rows, weights = frame.place(points, np.ones(len(points)), slot_count(len(points)))
+    rows, weights = frame.place_shards(points, np.ones(len(points)), slot_count(len(points)))
     if isinstance(init, str):
         if settings.automatic:  # Start from too many clusters: joining them is the safer way.
             k = min(k, max(int(of_every_host(len(points)).sum()) // FIRST_PIECE, 1))
@@ -108,7 +108,7 @@ def next_slice(
     # Points are not passed from one device to another.
     if device is None or (use_mesh.value and not match.in_place):
         frame = frame_of(points)
-        rows, weights = frame.place(points, np.ones(n_rows), slot_count(n_rows))
+        rows, weights = frame.place_shards(points, np.ones(n_rows), slot_count(n_rows))
         centres = centres_in(frame, previous.centers, rows.dtype)
         device = started(rows, weights, centres, settings.n_clusters)
     else:

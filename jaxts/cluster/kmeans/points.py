@@ -11,6 +11,7 @@ import jax
 import numpy as np
 
 from jaxts.backend.devices import of_every_host, on_several_hosts, own_devices, use_mesh
+from jaxts.backend.padding import pad_rows, padded_size
 from jaxts.backend.precision import HostOrDevice, working_dtype
 from jaxts.backend.programs import program
 from jaxts.backend.progress import progress
@@ -43,7 +44,7 @@ def fit_points(
         with use_mesh(None):
             best = _streamed(frame, rows, weights, settings)
     else:
-        placed = stages.once("points", None, partial(frame.place_quickly, rows, weights))
+        placed = stages.once("points", None, partial(_placed, frame, rows, weights))
         best = best_kmeans(*placed, stages=stages, **settings)
     centres, labels, inertia, n_iter, converged = map(np.array, best)
     results = [
@@ -76,6 +77,13 @@ def point_errors(frame: Frame, rows: HostOrDevice, centres: np.ndarray) -> np.nd
     return errors.astype(np.float64) * frame.squared_scale
 
 
+def _placed(frame: Frame, rows: HostOrDevice, weights: np.ndarray) -> tuple[jax.Array, jax.Array]:
+    dtype, size = working_dtype(rows), padded_size(len(rows))
+    if use_mesh.value is not None:
+        return frame.place_shards(rows, weights, size)
+    return frame.place(rows, dtype), pad_rows(weights.astype(dtype), size)
+
+
 def _rows_that_fit(rows: HostOrDevice) -> int:
     """How many such rows the devices can hold, with room to work on them."""
     limit = len(own_devices()) * (own_devices()[0].memory_stats() or {}).get("bytes_limit", MEMORY)
@@ -93,7 +101,7 @@ def _streamed(frame: Frame, rows: np.ndarray, weights: np.ndarray, settings: dic
     chosen = np.random.default_rng(settings["seed"]).choice(np.flatnonzero(weights), count, False)
     chosen.sort()
     frame.check(rows[chosen], "X", chosen)
-    sample = frame.place_quickly(rows[chosen], weights[chosen])
+    sample = _placed(frame, rows[chosen], weights[chosen])
     start, max_iter = settings["init"], settings["max_iter"]
     start = np.asarray(
         best_kmeans(*sample, **settings).centres if isinstance(start, str) else start
