@@ -76,7 +76,7 @@ def calls() -> dict[str, Callable[[], object]]:
         "published NPEC": lambda: jaxts.NPEC.as_published(3).fit(X).predict(X),
         "ShapeProfile": lambda: jaxts.ShapeProfile().fit_transform(X),
         "NPE": lambda: jaxts.NPE().fit_transform(X),
-        "KMeans": lambda: jaxts.KMeans(64, max_iter=5).fit(points).predict(points),
+        "KMeans": lambda: jaxts.KMeans(64).fit(points).predict(points),
         "DKCA": lambda: jaxts.DKCA(8).fit([points[::10, :8], moved[::10]]),
         "feature_points": lambda: jaxts.feature_points(X),
         "long feature_points": lambda: jaxts.feature_points(X.reshape(-1, 8000)[:2]),
