@@ -25,7 +25,7 @@ def results(devices="all"):
 
 
 @pytest.mark.parametrize(
-    "machines", [{"n_devices": 4}, pytest.param({"n_hosts": 2}, marks=pytest.mark.one_jax)], ids=str
+    "machines", [pytest.param({"n_devices": 4}, marks=pytest.mark.every_jax), {"n_hosts": 2}], ids=str
 )
 def test_results_match_one_device(tmp_path, machines):
     expected = jax.tree.leaves(results(None))

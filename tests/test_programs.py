@@ -126,6 +126,7 @@ def outcome_in_a_fork(call):
 @pytest.mark.skipif("fork" not in multiprocessing.get_all_start_methods(), reason="no fork")
 @pytest.mark.filterwarnings("ignore:.*fork")
 class TestForkedWorkers:
+    @every_jax
     @pytest.mark.parametrize("model", MODELS, ids=lambda model: type(model).__name__)
     def test_an_estimator_names_the_remedy(self, model):
         fitted = clone(model).fit(X)
