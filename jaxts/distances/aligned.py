@@ -134,7 +134,7 @@ def reduce_batches(
     def reduce(rows: slice) -> Batch:
         values = load(rows)
         reduced = outlines(pad_block(values, size), max_error, values.shape[1])
-        return Batch(rows, jax.block_until_ready(reduced))
+        return Batch(rows, reduced if n_series <= size else jax.block_until_ready(reduced))
 
     return list(run_blocks(reduce, row_blocks(n_series, size), "Reducing"))
 
