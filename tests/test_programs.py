@@ -81,20 +81,21 @@ def test_static_arguments_and_precision_get_programs_of_their_own(store):
 
 @every_jax
 def test_transforms_and_factorisations_finish_on_many_threads(rng):
-    spectra = program()(lambda rows: abs(jax.numpy.fft.rfft(rows)))
+    spectra = program()(lambda rows: abs(jax.numpy.fft.rfft(rows + 1)))
     factors = program()(lambda matrices: jax.numpy.linalg.cholesky(matrices))
-    rows, matrices = rng.normal(size=(2048, 256)), np.tile(4 * np.eye(20), (2048, 1, 1))
+    rows, matrices = rng.random((2048, 256), np.float32), np.tile(4 * np.eye(20), (2048, 1, 1))
     with ThreadPoolExecutor(8) as pool:
-        powers = list(pool.map(lambda _: float(np.asarray(spectra(rows))[0, 0]), range(32)))
+        powers = list(pool.map(lambda _: float(np.asarray(spectra(rows))[0, 0]), range(400)))
         roots = list(pool.map(lambda _: float(np.asarray(factors(matrices))[0, 0, 0]), range(32)))
-    assert powers == pytest.approx([abs(rows[0].sum())] * 32, abs=1e-3)
+    assert powers == pytest.approx([rows[0].sum() + 256] * 400, abs=1e-2)
     assert roots == [2] * 32
 
 
 @every_jax
 def test_a_default_fit_of_several_blocks_finishes():
     X, classes = cylinder_bell_funnel(2250, 131)
-    assert jaxts.metrics.purity(classes, jaxts.SDCTS().fit(X).labels_) > 0.9
+    for _ in range(3):
+        assert jaxts.metrics.purity(classes, jaxts.SDCTS().fit(X).labels_) > 0.9
 
 
 @every_jax
