@@ -134,15 +134,43 @@ def test_a_sweep_prints_its_table_and_keeps_the_best_model(run, tmp_path):
 
 
 def test_a_recording_is_clustered_by_day(run):
-    load = pd.Series(
-        plain()[0].ravel(), pd.date_range("2024-01-01", periods=18 * 32, freq="45min")
-    )
+    load = pd.Series(plain()[0].ravel(), pd.date_range("2024-01-01", periods=18 * 32, freq="45min"))
     load.iloc[[5, 50, 99]] = -999
     load.to_csv("load.csv", header=["load"], index_label="time")
-    assert "--missing -999" in run("cluster load.csv --window day -k 3").err
-    days = run("cluster load.csv --window day -k 3 --missing -999").table
+    assert "add --window" in run("cluster load.csv").err
+    result = run("cluster load.csv --window day -k 3 --save days.jaxts")
+    assert "took -999 for a gap (--missing none keeps it)" in result.err
+    assert run("predict days.jaxts load.csv").table.equals(days := result.table)
     assert list(days.id[:2]) == ["2024-01-01", "2024-01-02"]
     assert list(pd.factorize(days.cluster)[0]) == [0, 1, 2] * 6
+
+
+def test_empty_series_are_named_and_passed_over(run):
+    frame = pd.read_csv("shapes.csv", dtype={"id": str})
+    frame.loc[18, ["id", "label"]] = "void", "a"
+    frame.to_csv("gaps.csv", index=False)
+    for line in ("cluster gaps.csv -k 3 --save model.jaxts", "predict model.jaxts gaps.csv"):
+        result = run(line)
+        assert "Passed over 1 series without values: void" in result.err
+        assert result.out.endswith("\nvoid,\n")
+        assert "ARI 1.000" in result.err
+
+
+def test_a_guessed_class_is_not_scored(run):
+    pd.read_csv("shapes.csv").rename(columns={"label": "kind"}).to_csv("kinds.csv", index=False)
+    assert "ARI" not in run("cluster kinds.csv -k 3").err
+    assert "ARI 1.000" in run("cluster kinds.csv -k 3 --label kind").err
+
+
+def test_predict_reads_as_cluster_did(run, rng):
+    long = pd.DataFrame(plain()[0]).rename_axis(index="shop", columns="week").stack()
+    long = long.to_frame("sales").assign(price=rng.random(len(long)), label=1)
+    long.to_csv("long.csv", sep=":")
+    long[["price", "sales"]].to_csv("new.csv", sep=":")
+    line = "cluster long.csv --method kmeans -k 3 --separator : --label label"
+    assert "--value sales" in run(line).err.splitlines()[-1]
+    fitted = run(f"{line} --value sales --save model.jaxts")
+    assert run("predict model.jaxts new.csv").table.equals(fitted.table)
 
 
 def test_track_evens_out_units_and_reports_centres_in_them(run, rng):

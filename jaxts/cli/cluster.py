@@ -7,6 +7,7 @@ from typing import Annotated
 from typer import Option
 
 import jaxts
+from jaxts.cli.messages import say
 from jaxts.cli.methods import AsPublished, Clusters, Method, Settings, build_estimator
 from jaxts.cli.options import Files, MinCoverage, Out, Plot, Save, Seed, Step, Window, reads_files
 from jaxts.series.tables.options import ReadOptions
@@ -40,17 +41,22 @@ def cluster(
 
     from jaxts.cli.examples import read_examples
     from jaxts.cli.output import check_outputs, write_csv, write_plot
-    from jaxts.cli.steps import read_series, report
+    from jaxts.cli.steps import read_series, report, warn_of_channels, with_values
 
     inputs = files if examples is None else [*files, examples]
     check_outputs(inputs, out=out, summary=summary, save=save, plot=plot)
     model = build_estimator(method, k, as_published, settings, seed)
     if examples is not None and not has_fit_parameter(model, "examples"):
         raise ValueError(f"--method {method} cannot learn from --examples. Use sdcts.")
-    data = read_series(files, options, window, step, min_coverage)
+    everything = read_series(files, options, window, step, min_coverage)
+    data = with_values(everything, least=2)
     if k is not None and k > len(data):
         raise ValueError(f"-k {k} asks for more clusters than there are series ({len(data)}).")
-    given = {} if examples is None else {"examples": read_examples(examples, data.ids, options)}
+    given = {}
+    if examples is not None:
+        given["examples"] = read_examples(examples, everything.ids, options)[
+            everything.has_values()
+        ]
 
     start = time.perf_counter()
     clusters = model.fit(data, **given).labels_
@@ -58,6 +64,7 @@ def cluster(
     name = type(model).__name__ + " as published" * as_published
     headline = f"{name} found {found} cluster{'s' * (found > 1)} in {seconds:.1f} s."
     if save is not None:
+        model.reading_ = dict(data.options)
         jaxts.save(model, save)
     if summary is not None:
         table = jaxts.summarize(model, data).round(4).reset_index()
@@ -65,4 +72,7 @@ def cluster(
         write_csv(table.assign(least_typical=listed), summary)
     if plot is not None:
         write_plot(jaxts.plot.clusters(model, data), plot)
-    report(data, clusters, out, headline)
+    report(everything, clusters, out, headline)
+    if explanation := getattr(model, "explanation_", None):
+        say(explanation)
+    warn_of_channels(data, options)

@@ -7,6 +7,7 @@ import pandas as pd
 
 from jaxts.cli.messages import say
 from jaxts.io.files import read_table, reading
+from jaxts.series.tables.keys import key_ids
 from jaxts.series.tables.options import ReadOptions
 
 MOST_LISTED = 30
@@ -18,7 +19,7 @@ def read_examples(path: Path, ids: np.ndarray, options: ReadOptions) -> np.ndarr
         table = read_table(path, ReadOptions(id="0,1", header=0, encoding=options.encoding))
         if [column.position for column in table.columns if column.n_distinct] != [0, 1]:
             raise ValueError("It must have two columns: an id, and that series' label.")
-        names = pd.Index(table.columns[0].ids().by_row()).astype(str)
+        names = pd.Index(key_ids(table.columns[:1]).by_row()).astype(str)
         given = pd.Series(table.columns[1].labels(), names)
         known = pd.Index(ids).astype(str)
         if names[0] not in known and not names[0][-1:].isdecimal():

@@ -11,6 +11,7 @@ _ARGUMENT = re.compile(rf"(?<![\w'-])({'|'.join(_FLAGS)})=(?:'([\w-]+)')?")
 _PHRASES = {
     "dayfirst=True": "--dayfirst",
     "dayfirst=False": "--monthfirst",
+    "missing='none'": "--missing none",
     "min_coverage": "--min-coverage",
     "jaxts.cut makes": "--window makes",
     " of X ": " ",
@@ -27,14 +28,14 @@ def complain(error: Exception) -> None:
     if isinstance(error, OSError) and error.filename:
         say(f"error: {error.filename}: {error.strerror}.")
     else:
-        say(f"error: {_in_flags(str(error)) or 'There is not enough memory for this input.'}")
+        say(f"error: {in_flags(str(error)) or 'There is not enough memory for this input.'}")
 
 
 def show_warning(message: Warning | str, *_: object, **__: object) -> None:
-    say(f"warning: {_in_flags(str(message))}")
+    say(f"warning: {in_flags(str(message))}")
 
 
-def _in_flags(message: str) -> str:
+def in_flags(message: str) -> str:
     """A library message with the command's spelling: `layout='rows'` is `--layout rows`."""
     for phrase, spelling in _PHRASES.items():
         message = message.replace(phrase, spelling)

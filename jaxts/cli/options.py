@@ -12,7 +12,7 @@ from jaxts.series.tables.options import ReadOptions
 
 Files = Annotated[
     list[Path],
-    Argument(metavar="FILE", help="CSV, TSV, .xlsx, .parquet, .ts, .arff or .npy files."),
+    Argument(metavar="FILE", help="CSV, TSV, .xlsx, .parquet, .ts, .arff or .npy files; also .gz."),
 ]
 Out = Annotated[
     Path | None, Option("--out", "-o", help="Write the CSV here instead of to standard output.")
@@ -27,14 +27,17 @@ def _cutting(text: str, metavar: str) -> Any:
 
 
 Window = Annotated[
-    str | None, _cutting("A number of steps, day, week, month, or a duration such as 6h.", "SPAN")
+    str | None,
+    _cutting("A number of steps, day, week, month, quarter, year, or a duration like 6h.", "SPAN"),
 ]
 Step = Annotated[str | None, _cutting("From one window's start to the next.", "SPAN")]
-MinCoverage = Annotated[float, _cutting("Leave out windows with fewer of their values.", "SHARE")]
+_COVERAGE = _cutting("Leave out windows with fewer of their values.", "SHARE")
+MinCoverage = Annotated[float, _COVERAGE]
+AnyCoverage = Annotated[float | None, _COVERAGE]
 
 
 def _column(text: str) -> Any:
-    panel = "Columns (a name, a position from 0, several joined by commas, or none)"
+    panel = "Columns (a name, a position from 0, a,b or first..last, or none)"
     return Option(help=text, metavar="COLUMN", rich_help_panel=panel)
 
 
@@ -52,6 +55,9 @@ def _reading_flags(
         Literal["rows", "columns", "long"] | None, _form("Where the series are.")
     ] = None,
     missing: Annotated[list[str] | None, _form("Marks a gap, like -200.", metavar="TEXT")] = None,
+    repeats: Annotated[
+        Literal["mean", "sum", "first", "last"] | None, _form("Merges rows of one id and time.")
+    ] = None,
     header: Annotated[int | None, _form("The line of names; 0 for none.", metavar="LINE")] = None,
     separator: Annotated[str | None, _form("Such as ; or tab.", metavar="CHARACTER")] = None,
     decimal: Annotated[str | None, _form("A point or a comma.", metavar="CHARACTER")] = None,

@@ -6,7 +6,7 @@ from typing import Annotated
 from typer import Argument
 
 import jaxts
-from jaxts.cli.options import Files, MinCoverage, Out, Plot, Step, Window, reads_files
+from jaxts.cli.options import AnyCoverage, Files, Out, Plot, Step, Window, reads_files
 from jaxts.series.tables.options import ReadOptions
 
 
@@ -18,23 +18,32 @@ def predict(
     plot: Plot = None,
     window: Window = None,
     step: Step = None,
-    min_coverage: MinCoverage = 0.75,
+    min_coverage: AnyCoverage = None,
     *,
     options: ReadOptions,
 ) -> None:
-    """Assign new series to the clusters of a saved model, and print id,cluster."""
+    """Assign new series to the clusters of a saved model, and print id,cluster.
+
+    The files are read and cut as the model's own were. Flags override that, as does --window none.
+    """
     from jaxts.cli.output import check_outputs, write_plot
-    from jaxts.cli.steps import read_series, report
+    from jaxts.cli.steps import read_series, report, with_values
 
     check_outputs([model, *files], out=out, plot=plot)
     estimator = jaxts.load(model)
     name = type(estimator).__name__
     if not hasattr(estimator, "predict"):
         raise ValueError(f"{model} holds a {name} model, which has no clusters to assign to.")
-    data = read_series(files, options, window, step, min_coverage)
+    kept = getattr(estimator, "reading_", {})
+    if window is None and "window" in kept:
+        window, step = str(kept["window"]), step or (kept["step"] and str(kept["step"]))
+    window = None if window == "none" else window
+    coverage = kept.get("min_coverage", 0.75) if min_coverage is None else min_coverage
+    everything = read_series(files, options.over(kept), window, step, coverage)
+    data = with_values(everything)
     clusters = estimator.predict(data)
     # DKCA's clusters go by their lasting ids, as in `jaxts track`.
     named = estimator.cluster_ids_[clusters] if hasattr(estimator, "cluster_ids_") else clusters
-    report(data, named, out, f"Assigned them to the clusters of the {name} model.")
+    report(everything, named, out, f"Assigned them to the clusters of the {name} model.")
     if plot is not None:
         write_plot(jaxts.plot.clusters(estimator, data, clusters), plot)

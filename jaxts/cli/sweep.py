@@ -49,7 +49,7 @@ def sweep(
 ) -> None:
     """Cluster with every combination of settings, and print a CSV with a row of scores for each."""
     from jaxts.cli.output import check_outputs, write_csv, write_plot
-    from jaxts.cli.steps import read_series
+    from jaxts.cli.steps import read_series, warn_of_channels, with_values
 
     check_outputs(files, out=out, save=save, plot=plot)
     values: dict[str, list] = {}
@@ -58,10 +58,11 @@ def sweep(
             value for part in text.split(",") for value in _values(part.strip())
         )
     model = build_estimator(method, k, as_published, settings, seed, swept=values)
-    data = read_series(files, options, window, step, min_coverage)
+    data = with_values(read_series(files, options, window, step, min_coverage), least=2)
 
     table = jaxts.sweep(model, data, values, out=out)
     if save is not None:
+        table.best_estimator_.reading_ = dict(data.options)
         jaxts.save(table.best_estimator_, save)
     if plot is not None:
         write_plot(jaxts.plot.sweep(table), plot)
@@ -72,6 +73,7 @@ def sweep(
         say(f"Of {len(table):,} settings, {best} has the highest silhouette ({score:.3f}).")
     else:
         say("No setting gave more than one cluster, so none has a silhouette.")
+    warn_of_channels(data, options)
 
 
 def _values(text: str) -> list[Any]:

@@ -55,8 +55,8 @@ def track(
 ) -> None:
     """Follow clusters of points through time, and print a CSV with the columns time,id,cluster."""
     from jaxts.cli.output import check_outputs, write_csv, write_plot
+    from jaxts.io.files import read_observations
     from jaxts.series.slices import order_of
-    from jaxts.series.tables.observations import read_observations
 
     check_outputs([file], out=out, events=events, flows=flows, paths=paths, save=save, plot=plot)
     if as_published and k is None:

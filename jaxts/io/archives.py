@@ -1,6 +1,7 @@
 """The `.ts` and `.arff` files of the UCR and UEA archives."""
 
 import re
+from dataclasses import replace
 from itertools import repeat
 from pathlib import Path
 from typing import NamedTuple
@@ -9,9 +10,10 @@ import numpy as np
 import pandas as pd
 from scipy.io import arff
 
+from jaxts.io.limits import Limits
 from jaxts.series.dataset import Dataset, pad_series, stack_series
+from jaxts.series.tables.cells import PLAIN_NUMBER, without_markers
 from jaxts.series.tables.frames import frame_as_table
-from jaxts.series.tables.numerals import PLAIN_NUMBER, whole_if_possible, without_markers
 from jaxts.series.tables.options import ReadOptions
 from jaxts.series.tables.table import Table
 from jaxts.series.tables.times import parse_times
@@ -25,7 +27,7 @@ class _Record(NamedTuple):
     times: np.ndarray | None = None
 
 
-def read_ts(path: Path, options: ReadOptions) -> Dataset:
+def read_ts(path: Path, options: ReadOptions, limits: Limits) -> Dataset:
     """A `.ts` file: a line for each series, with `:` between its channels and before its label."""
     flags: dict[str, bool] = {}
     records: list[_Record] = []
@@ -36,7 +38,7 @@ def read_ts(path: Path, options: ReadOptions) -> Dataset:
                 flags[key] = words[:1] == ["true"]
             elif line and "data" in flags and line[0] not in "#%":
                 try:
-                    records.append(_ts_record(line, flags, options))
+                    records.append(_ts_record(line, flags, options, limits))
                     if records[-1].values.shape[1] != records[0].values.shape[1]:
                         raise ValueError("it has another number of channels than the first")
                 except ValueError as error:
@@ -46,10 +48,12 @@ def read_ts(path: Path, options: ReadOptions) -> Dataset:
     return _dataset(records, "a .ts file", options)
 
 
-def _ts_record(line: str, flags: dict[str, bool], options: ReadOptions) -> _Record:
+def _ts_record(line: str, flags: dict[str, bool], options: ReadOptions, limits: Limits) -> _Record:
     label = None
     if flags.get("classlabel") or flags.get("targetlabel"):
         line, label = _split_label(line)
+    line = line.removesuffix(":")
+    limits.check_shape(line.count(",") + 1, line.count(":") + 1 if "(" not in line else 1)
     if flags.get("timestamps"):
         steps = _timed_steps(line, options)
         return _Record(steps.to_numpy(), label, steps.index.to_numpy())
@@ -80,7 +84,7 @@ def _timed_steps(line: str, options: ReadOptions) -> pd.DataFrame:
     return pd.concat(channels, axis=1, sort=False).sort_index()
 
 
-def read_arff(path: Path, options: ReadOptions) -> Dataset | Table:
+def read_arff(path: Path, options: ReadOptions, limits: Limits) -> Dataset | Table:
     """An `.arff` file with an attribute for each step, or a relational one for the channels."""
     try:
         with path.open(encoding=options.encoding) as file:
@@ -91,23 +95,26 @@ def read_arff(path: Path, options: ReadOptions) -> Dataset | Table:
         raise ValueError(f"This is not an ARFF file that SciPy can read. {error}") from None
     types = dict(zip(about.names(), about.types(), strict=True))
     nominal = {name: rows[name].astype(str) for name in types if types[name] == "nominal"}
+    nominal = {name: np.where(cells == "?", None, cells) for name, cells in nominal.items()}
     nested = [name for name in types if types[name] == "relational"]
     if nested and len(rows):
         series = [np.array(channels.tolist()).T for channels in rows[nested[0]]]
         labels = list(nominal.values())[-1].tolist() if nominal else repeat(None)
         return _dataset(list(map(_Record, series, labels)), "a relational .arff file", options)
     frame = pd.DataFrame({name: nominal.get(name, rows[name]) for name in types})
+    # Declared types rule: the last nominal attribute is the class, and none is a step.
+    others = list(nominal)[:-1]
+    if nominal and options.label is None and options.id is None:
+        options = replace(options, label=list(nominal)[-1], ignore=options.ignore or others)
     return frame_as_table(frame, options)
 
 
 def _dataset(records: list[_Record], layout: str, options: ReadOptions) -> Dataset:
-    """The series, without a channel axis if it has one entry. Labels are numbers if all are."""
+    """The series, without a channel axis if it has one entry."""
     series = [without_markers(record.values, options.markers) for record in records]
     if series[0].shape[1] == 1:
         series = [values[:, 0] for values in series]
     times = [record.times for record in records if record.times is not None] or None
-    labels = [record.label for record in records if record.label is not None]
-    classes = np.array(labels, object) if labels else None
-    if labels and all(map(PLAIN_NUMBER.fullmatch, labels)):
-        classes = whole_if_possible(np.array(labels, np.float64))
+    labels = pd.DataFrame([None if record.label == "?" else record.label for record in records])
+    classes = Table(labels, [], options).columns[0].labels() if labels[0].notna().any() else None
     return Dataset(stack_series(series), np.arange(len(series)), classes, times, layout=layout)

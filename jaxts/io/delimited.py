@@ -1,7 +1,9 @@
 """Delimited text to a `Table`. pandas parses; the first lines show what to tell it."""
 
+import csv
 import re
 import warnings
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from itertools import chain, islice
 from pathlib import Path
@@ -9,106 +11,143 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from jaxts.io.dialect import (
-    SPACES,
-    find_separator,
-    measure_uneven,
-    read_lines,
-    split_rows,
-    top_lines,
+from jaxts.io.header import HEAD_ROWS, TooManyFieldsError, blank_rows, find_head, trimmed_table
+from jaxts.io.limits import Limits
+from jaxts.series.tables import names
+from jaxts.series.tables.cells import (
+    MISSING,
+    ZERO_PADDED,
+    Kind,
+    count_values,
+    find_decimal,
+    kind_of,
 )
-from jaxts.io.header import Head, find_head
-from jaxts.io.margins import TooManyFieldsError, blank_rows, trimmed_table
-from jaxts.series.tables.cells import MISSING, Kind, kind_of
-from jaxts.series.tables.names import ID, is_named
-from jaxts.series.tables.numerals import ZERO_PADDED, find_decimal
 from jaxts.series.tables.options import ReadOptions
 from jaxts.series.tables.table import Table
 
+# As a separator: any run of spaces and tabs.
+SPACES = " "
+# Long lines are judged by fewer than HEAD_ROWS of them.
+LEAST_HEAD_ROWS, HEAD_CHARACTERS = 16, 20_000
 
-def read_text(path: Path, options: ReadOptions) -> Table:
+
+def read_text(path: Path, options: ReadOptions, limits: Limits) -> Table:
     """A table in a text file, separated by tabs, semicolons, bars, commas or spaces."""
-    lines = top_lines(path, options.encoding)
-    text = _Text.judge(path, lines, options.separator or find_separator(lines), options)
-    if text.head.names is None and not text.is_even():
-        text = text.measured()
+    text = _Text(path, options, limits)
+    if not text.head.lines and len({len(row) for row in text.rows if any(row)}) > 1:
+        text.measure()
     try:
         cells = text.read()
     except TooManyFieldsError:
-        if text.head.names is not None:
+        if text.head.lines:
             raise
-        text = text.measured()
+        text.measure()
         cells = text.read()
-    return trimmed_table(cells, text.blank_lines(cells), text.head, text.options)
+    blank = blank_rows(cells)
+    if blank and not text.head.lines:
+        # A line that spells out its missing values is a series or a step all the same.
+        numbered, wanted = enumerate(islice(text.lines(), blank[-1]), start=1), set(blank)
+        blank = [at for at, line in numbered if at in wanted and not re.search(r"[\w?]", line)]
+    return trimmed_table(cells, blank, text.head, replace(options, decimal=text.decimal))
 
 
-@dataclass(frozen=True)
+def _split_rows(lines: list[str], separator: str) -> list[list[str]]:
+    """The cells of each row. As in pandas, a quoted cell may run over several lines."""
+    if separator == SPACES:
+        lines = [line.replace("\t", " ").strip() for line in lines]
+    ended = (f"{line}\n" for line in lines)
+    return list(csv.reader(ended, delimiter=separator, skipinitialspace=True))
+
+
+def _find_separator(lines: list[str]) -> str:
+    """The separator that sets free the most numbers and dates. Spaces are the last resort."""
+    sample = [line[:500] for line in lines if re.search(r"\d", line)][-40:]
+    common = [mark for mark in "\t;|," if 2 * sum(mark in line for line in sample) > len(sample)]
+    if not common:
+        return "," if sample and kind_of(sample[-1]) is not Kind.TEXT else SPACES
+    # Between spaces, commas may be decimal marks.
+    if common == [","] and all(re.fullmatch(r"[-+\d\s,.eE]*", line) for line in sample[1:]):
+        common.append(SPACES)
+    # Line by line, since cutting the sample short may have left a quote open.
+    return max(
+        common, key=lambda mark: sum(count_values(_split_rows([line], mark)) for line in sample)
+    )
+
+
+@dataclass
 class _Text:
     """A file, and what its first lines say about it."""
 
     path: Path
-    lines: list[str]
-    separator: str
     options: ReadOptions
-    head: Head
+    limits: Limits
 
-    rows: list[list[str]]
-    """The first rows of the body."""
+    def __post_init__(self) -> None:
+        self.top: list[str] = []
+        for line in islice(self.lines(), HEAD_ROWS):
+            if len(self.top) >= LEAST_HEAD_ROWS and sum(map(len, self.top)) > HEAD_CHARACTERS:
+                break
+            # To pandas the first is no part of a cell. NumPy puts the second before a header.
+            self.top.append(line.removeprefix("\ufeff").removeprefix("# ").rstrip("\n"))
+        self._judge(self.options.separator or _find_separator(self.top))
 
-    width: int
+    def lines(self) -> Iterator[str]:
+        with self.path.open(encoding=self.options.encoding) as file:
+            yield from file
 
-    @classmethod
-    def judge(cls, path: Path, lines: list[str], separator: str, options: ReadOptions) -> "_Text":
-        rows = split_rows(lines, separator)
-        head = find_head(rows, options)
-        rows = rows[head.start :]
-        if options.decimal is None:
-            # Between commas, a quoted 1,234 is a thousand. Semicolons suggest decimal commas.
-            doubtful = {",": "", ";": ".,"}.get(separator, ",")
-            decimal = find_decimal(chain.from_iterable(rows), doubtful)
-            options = replace(options, decimal=decimal or (None if doubtful else "."))
-        width = max([1, len(head.names or []), *map(len, rows)])
-        return cls(path, lines, separator, options, head, rows, width)
+    def _judge(self, separator: str) -> None:
+        rows, self.separator = _split_rows(self.top, separator), separator
+        self.limits.check_shape(1, max(map(len, rows), default=0))
+        self.head = find_head(rows, self.options)
+        self.rows = rows[self.head.start :]
+        self.width = max([1, *map(len, self.head.lines + self.rows)])
+        # Between commas, a quoted 1,234 is a thousand. Semicolons suggest decimal commas.
+        doubtful, cells = {",": "", ";": ".,"}.get(separator, ","), chain.from_iterable(self.rows)
+        self.decimal = (
+            self.options.decimal or find_decimal(cells, doubtful) or (None if doubtful else ".")
+        )
 
-    def is_even(self) -> bool:
-        return len({len(row) for row in self.rows if any(row)}) == 1
+    def measure(self) -> None:
+        """Take the separator and the width that fit all the lines, which differ in length."""
 
-    def measured(self) -> "_Text":
-        """The same, with the separator and the width that fit all the lines of the file."""
-        encoding, start = self.options.encoding, self.head.start
-        separator, width = measure_uneven(self.path, encoding, self.separator, start)
-        return replace(self.judge(self.path, self.lines, separator, self.options), width=width)
+        def widths(mark: str) -> list[int]:
+            lines = filter(str.strip, islice(self.lines(), self.head.start, None))
+            return [len(line.split()) if mark == SPACES else line.count(mark) + 1 for line in lines]
+
+        # Columns that were lined up by eye have a second tab here and there.
+        if self.separator == "\t" and len(set(widths(SPACES))) == 1:
+            self._judge(SPACES)
+        counts = widths(self.separator)
+        self.width = max(counts)
+        self.limits.check_padding(len(counts), self.width, sum(counts))
 
     def read(self) -> pd.DataFrame:
         """The body, indexed by line number. Ids keep their spelling."""
+        if self.limits.apply:
+            self.limits.check_shape(sum(1 for _ in self.lines()), self.width)
         texts = [at for at, kind in enumerate(self.head.kinds) if kind in (Kind.TEXT, Kind.TIME)]
         plain_ids, fragile_ids = self._numeric_ids(texts)
         # pandas is twice as fast when it picks the types itself, so it gets the first try.
         cells = self._parse(texts, forced=fragile_ids)
         if lost := [at for at in texts + plain_ids if not self._is_intact(cells[at], at)]:
             cells = self._parse(texts, forced=fragile_ids + lost)
-        first = self.head.start + 1
-        return cells.set_axis(range(first, first + len(cells)))
-
-    def blank_lines(self, cells: pd.DataFrame) -> list[int]:
-        blank = blank_rows(cells)
-        if not blank or self.head.names is not None:
-            return blank
-        # A line that spells out its missing values is a series or a step all the same.
-        lines, wanted = islice(read_lines(self.path, self.options.encoding), blank[-1]), set(blank)
-        numbered = enumerate(lines, start=1)
-        return [at for at, line in numbered if at in wanted and not re.search(r"[\w?]", line)]
+        return cells.set_axis(range(self.head.start + 1, self.head.start + 1 + len(cells)))
 
     def _numeric_ids(self, texts: list[int]) -> tuple[list[int], list[int]]:
         """Numbers that may be ids: plain integers, and those like 007 that pandas would change."""
-        ids = {at for at, name in enumerate(self.head.names or []) if is_named(name, ID)}
-        if self.options.id is not None:
-            header = Table(pd.DataFrame(columns=range(self.width)), self.head.names, self.options)
-            ids |= {column.position for column in header.find("id", self.options.id) or []}
-        plain, fragile = [], []
+        header = Table(pd.DataFrame(np.zeros((0, self.width))), self.head.lines, self.options)
+        named = [
+            each
+            for each in header.columns
+            if not each.family and each.is_named(names.ID, names.CODE, names.LABEL)
+        ]
+        given = (header.find("id", self.options.id) or []) + (
+            header.find("label", self.options.label) or []
+        )
+        ids, plain, fragile = {each.position for each in named + given}, [], []
         for at in sorted((ids | {0, 1}).intersection(range(self.width)).difference(texts)):
             cells = [row[at].strip() for row in self.rows if at < len(row)]
-            whole = all(cell.isdecimal() for cell in cells if cell)
+            whole = all(cell.removeprefix("-").isdecimal() for cell in cells if cell)
             if any(map(ZERO_PADDED.fullmatch, cells)) or (at in ids and not whole):
                 fragile.append(at)
             elif at in ids or (at == 0 and whole):
@@ -119,24 +158,22 @@ class _Text:
         """Whether the column is text, or integers none of which can have been written like 007."""
         if cells.dtype.kind != "i":
             return pd.api.types.infer_dtype(cells) in ("string", "empty") or cells.isna().all()
-        is_bare = not (self._body_has('"') or self._is_spaced() or self.separator == SPACES)
-        if not (is_bare and self.options.encoding.startswith("utf-8")):
-            return False
-        return not _has_zero_padding(self.path, self.separator if column else None)
+        is_bare = not (self._body_has('"', "\n ", f"{self.separator} ") or self.separator == SPACES)
+        is_plain = is_bare and self.options.encoding.startswith("utf-8")
+        return is_plain and not _has_zero_padding(self.path, self.separator if column else None)
 
-    def _body_has(self, text: str) -> bool:
-        return text in "\n".join(["", *self.lines[self.head.start :]])
-
-    def _is_spaced(self) -> bool:
-        return self._body_has("\n ") or self._body_has(f"{self.separator} ")
+    def _body_has(self, *texts: str) -> bool:
+        return any(text in "\n".join(["", *self.top[self.head.start :]]) for text in texts)
 
     def _parse(self, texts: list[int], forced: list[int]) -> pd.DataFrame:
         """The body, with the `forced` columns as text whatever they hold."""
         # A marker that is a number waits until it is known which columns are values.
-        words = [text for text in self.options.markers if kind_of(text) is not Kind.NUMBER]
-        markers = {"", *MISSING, "nan", "null", "n/a", *words}
-        # NA and None are fair ids.
-        verbatim = {*texts, *forced}
+        markers = {
+            "",
+            *MISSING,
+            *(text for text in self.options.markers if kind_of(text) is not Kind.NUMBER),
+        }
+        verbatim = {*texts, *forced}  # NA and None are fair ids.
         by_column = {at: {""} if at in verbatim else markers for at in range(self.width)}
         try:
             with warnings.catch_warnings(action="ignore", category=pd.errors.DtypeWarning):
@@ -147,10 +184,10 @@ class _Text:
                     header=None,
                     names=range(self.width),
                     dtype=dict.fromkeys(forced, object) or None,
-                    decimal=self.options.decimal or ".",
+                    decimal=self.decimal or ".",
                     na_values=by_column if verbatim else markers,
                     keep_default_na=False,
-                    skipinitialspace=self._is_spaced(),
+                    skipinitialspace=self._body_has("\n ", f"{self.separator} "),
                     skip_blank_lines=False,
                     encoding=self.options.encoding,
                     compression=None,

@@ -1,7 +1,8 @@
 """The canonical form of a collection of series, with channels, unequal lengths and gaps."""
 
 from abc import ABC, abstractmethod
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
+from typing import Any
 
 import jax
 import numpy as np
@@ -24,6 +25,9 @@ class Series(ABC):
 
     has_channel_axis: bool
     """Whether the input had a channel axis, so that results can have the same shape."""
+
+    source: Any = field(default=None, kw_only=True)
+    """Names and reading options, for a model to keep."""
 
     def __len__(self) -> int:
         return len(self.lengths)

@@ -40,8 +40,14 @@ class Dataset:
     starts: np.ndarray | None = None
     """For windows: the time or the position at which each starts."""
 
+    ends: np.ndarray | None = None
+    """For windows: the time just after each, or for windows of a count its last step's."""
+
     columns: tuple[str, ...] = ()
     """The names of the steps, from a table with a series in each row."""
+
+    unit: str = ""
+    """What numbered steps count, such as "week", if their names say."""
 
     labels_guessed: bool = False
     """Whether only their look suggests that `labels` are classes."""
@@ -102,12 +108,24 @@ class Dataset:
         """Without the series that have no values, or none in some channel."""
         if (kept := self.has_values()).all():
             return self
-        names = ["values", "ids", "labels", "local_times", "series_ids", "starts"]
+        names = ["values", "ids", "labels", "local_times", "series_ids", "starts", "ends"]
         changes: dict[str, Any] = {}
         for name in names + ["times"] * isinstance(self.times, list):
             if (each := getattr(self, name)) is not None:
                 changes[name] = list(compress(each, kept)) if isinstance(each, list) else each[kept]
         return replace(self, **changes)
+
+    def arranged_like(self, channels: Sequence[str], columns: Sequence[str]) -> "Dataset":
+        """With channels and named steps in the given order, where they have the same names."""
+        data = self
+        for axis, name, wanted in ((1, "channels", channels), (0, "columns", columns)):
+            own = getattr(self, name)
+            if list(own) != list(wanted) and sorted(own) == sorted(set(wanted)):
+                order = pd.Index(own).get_indexer(wanted)
+                changes: dict[str, Any] = {name: tuple(wanted)}
+                values = stack_series([each.take(order, axis) for each in data.values])
+                data = replace(data, values=values, **changes)
+        return data
 
     def by_id(self, result: Any, name: str = "cluster") -> pd.Series | pd.DataFrame:
         """A result with one entry or row per series, indexed by the ids."""

@@ -1,8 +1,10 @@
 """The boundary at which any collection of series is checked and takes the canonical form."""
 
+import warnings
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
-from typing import Any, NoReturn
+from contextlib import suppress
+from dataclasses import dataclass, replace
+from typing import Any, NamedTuple, NoReturn
 
 import jax
 import jax.numpy as jnp
@@ -14,40 +16,99 @@ from jaxts.backend.precision import HostOrDevice
 from jaxts.backend.programs import program
 from jaxts.series.canonical import ArraySeries, PackedSeries, Series, as_floats
 from jaxts.series.dataset import Dataset
+from jaxts.series.markers import advice, as_gaps, find_markers, with_gaps
 from jaxts.series.resampling import step_positions
+from jaxts.series.tables.cells import marker_numbers
+from jaxts.series.tables.frames import as_pandas
+from jaxts.series.tables.options import listed
 from jaxts.series.tables.reading import from_frame
+from jaxts.series.tables.times import on_calendar, step_times
 
-__all__ = ["Series", "as_series"]
+__all__ = ["Origin", "Series", "as_dataset", "as_series"]
 
 # Values checked at a time, so that a memory-mapped array is never held whole.
 SCAN_ELEMENTS = 2**20
 
 
+class Origin(NamedTuple):
+    """How series were read and what their parts are called: what a fitted model keeps of them."""
+
+    options: dict[str, Any]
+    channels: Sequence[str] = ()
+    columns: Sequence[str] = ()
+
+    @classmethod
+    def of(cls, data: Dataset) -> "Origin":
+        return cls(dict(data.options), data.channels, data.columns if data.times is None else ())
+
+
+def as_dataset(X: Any, options: Mapping[str, Any] | None = None) -> Any:
+    """A table or a labelled array as a `Dataset`, read with `options`; all else as it is."""
+    if isinstance(X, Dataset | np.ndarray | jax.Array):
+        return X
+    X = as_pandas(X)
+    if isinstance(X, pd.Series) and X.index.nlevels > 1:
+        X = X.to_frame("value")
+    X = from_frame(X, options) if isinstance(X, pd.DataFrame) else X
+    is_searched = isinstance(X, Dataset) and "none" not in X.options.get("missing", ())
+    return with_gaps(X, warn=True) if is_searched else X
+
+
+def _timeline(data: Dataset) -> np.ndarray | list[np.ndarray] | None:
+    """The steps' times: dates or durations where they are a calendar or a clock, else numbers."""
+    times = data.times
+    if times is None and data.columns and len(data.columns) == len(data.values[0]):
+        with suppress(ValueError):
+            times = step_times(data.columns)
+        return (
+            None
+            if times is None or (times[1:] < times[:-1]).any()
+            else on_calendar(times, data.unit)
+        )
+    if isinstance(times, list) and times and np.asarray(times[0]).dtype.kind in "iu":
+        ends = np.cumsum(list(map(len, times)))[:-1]
+        return np.split(on_calendar(np.concatenate(times), data.unit), ends)
+    return (
+        times
+        if times is None or isinstance(times, list)
+        else on_calendar(np.asarray(times), data.unit)
+    )
+
+
 def as_series(
-    X: Any, *, channel_axis: int | None = None, n_channels: int | None = None, name: str = "X"
+    X: Any,
+    *,
+    channel_axis: int | None = None,
+    n_channels: int | None = None,
+    name: str = "X",
+    markers: Any = (),
 ) -> Series:
     """Check `X` and bring it to the canonical form. An array is not copied.
 
-    `X` is a NumPy or JAX array, a list or dict of series, a DataFrame or a `Dataset`. NaN marks a
+    `X` is a NumPy or JAX array, a list or dict of series, a table or a `Dataset`. NaN marks a
     gap, or padding at the end. `channel_axis` is 2 or -1 for (series, time, channel) and 1 for
     (series, channel, time); None means the first, but refuses more channels than steps. A fitted
-    model passes `n_channels`, the number that it was fitted on.
+    model passes `n_channels`, the number that it was fitted on, and the far values that it took
+    for gaps as `markers`. Others are looked for in all but a `Dataset`.
     """
     if channel_axis not in (None, 1, 2, -1, -2):
         raise ValueError(
             "channel_axis must be -1 for (series, time, channel), 1 for (series, channel, time) "
             f"or None; got {channel_axis!r}."
         )
-    if isinstance(X, pd.Series) and X.index.nlevels > 1:
-        X = X.to_frame("value")
-    if isinstance(X, pd.DataFrame):
-        X = from_frame(X)
+    X = X if isinstance(X, Series) else as_dataset(X)
     if isinstance(X, Series):
         series = X
     elif isinstance(X, Dataset):
-        series = _convert(X.values, X.times, _Source(name, X.ids, channels_first=False))
+        source = _Source(name, X.ids, channels_first=False, markers=None)
+        series = replace(_convert(X.values, _timeline(X), source), source=Origin.of(X))
     else:
-        series = _convert_unlabelled(X, name, channels_first=channel_axis in (1, -2))
+        source = _Source(
+            name, None, channel_axis in (1, -2), marker_numbers(map(str, listed(markers)))
+        )
+        series = _convert_unlabelled(X, source)
+        if source.markers:
+            series = replace(series, source=Origin({"missing": list(map(repr, source.markers))}))
     axes_known = channel_axis is not None or isinstance(X, Series | Dataset)
     _check_shape(series, n_channels, axes_known, name)
     return series
@@ -61,6 +122,18 @@ class _Source:
     ids: np.ndarray | None
     channels_first: bool
 
+    markers: list[float] | None
+    """The far values that stand for gaps, which grows as more are found. None looks for none."""
+
+    def without_markers(self, values: Any) -> Any:
+        if self.markers is None:
+            return values
+        if found := [each for each in find_markers(values) if each not in self.markers]:
+            remedy = f"To keep it, pass jaxts.Dataset({self.name}, ids)."
+            warnings.warn(f"{advice(found)} {remedy}", stacklevel=2)
+            self.markers.extend(found)
+        return as_gaps(values, self.markers)
+
     def refuse(self, row: Any, fault: str) -> NoReturn:
         has_id = self.ids is not None and str(self.ids[row]) != str(row)
         which = f"'{self.ids[row]}' (position {row})" if self.ids is not None and has_id else row
@@ -70,12 +143,16 @@ class _Source:
         """Name the first series that has an infinity, or a channel without a number."""
         for row in np.flatnonzero(infinite)[:1]:
             self.refuse(first_row + row, "contains infinity. Put NaN there to mark a gap.")
+        remedy = "Leave it out" + (
+            ": jaxts.read(...).dropna() does." if self.markers is None else "."
+        )
         for row, channel in np.argwhere(blank)[:1]:
             where = "" if blank[row].all() else f" in channel {channel}"
-            self.refuse(first_row + row, f"has no values{where}, only NaN. Leave it out.")
+            self.refuse(first_row + row, f"has no values{where}, only NaN. {remedy}")
 
 
-def _convert_unlabelled(X: Any, name: str, channels_first: bool) -> Series:
+def _convert_unlabelled(X: Any, source: _Source) -> Series:
+    name = source.name
     if issparse(X):
         raise TypeError(f"{name} is sparse, which series cannot be. Pass {name}.toarray().")
     if isinstance(X, str | bytes) or hasattr(X, "__fspath__"):
@@ -88,7 +165,7 @@ def _convert_unlabelled(X: Any, name: str, channels_first: bool) -> Series:
     if isinstance(X, list | tuple) and X and all(map(_has_times, X)):
         X = [item.sort_index() for item in X]
         times = [item.index.values for item in X]
-    return _convert(X, times, _Source(name, ids, channels_first))
+    return _convert(X, times, replace(source, ids=ids))
 
 
 def _has_times(item: Any) -> bool:
@@ -144,6 +221,7 @@ def _from_array(values: HostOrDevice, times: np.ndarray | None, source: _Source)
         values = values[:, :, None]
     elif source.channels_first:
         values = values.swapaxes(1, 2)
+    values = source.without_markers(values)
     lengths, complete = _scan(values, source)
     positions = None if times is None else _positions(times, values.shape[1], 0, source)
     times = None if times is None else np.asarray(times)[: values.shape[1]]
@@ -202,7 +280,7 @@ def _from_list(items: Any, times: Any, source: _Source) -> Series:
     sizes = np.array([len(array) for array in arrays])
     starts = np.cumsum(sizes) - sizes
     values = np.asarray(as_floats(np.concatenate(arrays))).reshape(sizes.sum(), -1)
-    lengths = sizes
+    values, lengths = source.without_markers(values), sizes
     if not np.isfinite(values).all():
         missing = np.isnan(values)
         source.refuse_faults(

@@ -12,9 +12,9 @@ from jaxts.series import grids
 from jaxts.series.canonical import as_floats
 from jaxts.series.dataset import Dataset, listing, split_series
 from jaxts.series.grids import Grid, Span, TooSparseError
+from jaxts.series.inputs import as_dataset
+from jaxts.series.markers import with_gaps
 from jaxts.series.resampling import bridge_packed
-from jaxts.series.tables.frames import as_pandas
-from jaxts.series.tables.reading import from_frame
 from jaxts.series.tables.times import are_years, on_calendar
 
 # The windows may hold this many values, or this many times the recording's if that is more.
@@ -67,7 +67,7 @@ def cut(
         if isinstance(stacked, np.ndarray):
             since_start = pd.timedelta_range(0, ends[0] - starts[0], sizes[0] + 1)[:-1].to_numpy()
         if are_years(data.each_times()[0]) and pd.Index(starts).is_year_start.all():
-            starts = pd.Index(starts).year.to_numpy(np.int64)
+            starts, ends = (pd.Index(each).year.to_numpy(np.int64) for each in (starts, ends))
     ids = pd.Index(starts)
     if len(data) > 1:
         codes, distinct = pd.factorize(ids)
@@ -82,6 +82,7 @@ def cut(
         cutter.summary(lost),
         series_ids=data.ids[rows],
         starts=starts,
+        ends=ends,
         labels_guessed=data.labels_guessed,
         options={**data.options, "window": window, "step": step, "min_coverage": min_coverage},
     )
@@ -95,13 +96,10 @@ def _plain(span: Any) -> Span:
 
 
 def _as_dataset(recording: Any) -> Dataset:
-    recording = as_pandas(recording)
     if isinstance(recording, pd.Series) and recording.index.dtype.kind in "mM":
         recording = recording.rename("value").rename_axis(None).to_frame()
-    if isinstance(recording, Dataset):
+    if isinstance(recording := as_dataset(recording), Dataset):
         return recording
-    if isinstance(recording, pd.DataFrame):
-        return from_frame(recording)
     values = np.asarray(recording)
     if values.ndim not in (1, 2) or values.dtype.kind not in "biuf" or values.size == 0:
         raise ValueError(
@@ -110,7 +108,7 @@ def _as_dataset(recording: Any) -> Dataset:
         )
     if np.ma.is_masked(recording):
         values = np.where(recording.mask, np.nan, values)
-    return Dataset(values[None], np.arange(1))
+    return with_gaps(Dataset(values[None], np.arange(1)), warn=True)
 
 
 class _Windows(NamedTuple):

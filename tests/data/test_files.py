@@ -1,13 +1,17 @@
+import bz2
+import gzip
+import lzma
 import sys
 
 import numpy as np
+import openpyxl
 import pandas as pd
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 
 import jaxts
+from jaxts.io.files import read_observations
 from jaxts.series.inputs import as_series
-from jaxts.series.tables.observations import read_observations
 from jaxts.series.tables.options import ReadOptions
 
 NAN = np.nan
@@ -115,7 +119,7 @@ def test_what_is_not_a_readable_file(tmp_path):
     with pytest.raises(ValueError, match="folder"):
         jaxts.read(tmp_path)
     with pytest.raises(ValueError, match="Unpack"):
-        jaxts.read(write(tmp_path, "a.csv.gz", ""))
+        jaxts.read(write(tmp_path, "a.zip", ""))
 
 
 def test_observations_keep_the_rows_of_a_long_table(tmp_path):
@@ -129,6 +133,60 @@ def test_observations_keep_the_rows_of_a_long_table(tmp_path):
     assert (list(points.ids), points.features) == ([7, 7, 9], ("x", "y"))
     with pytest.raises(ValueError, match="line 3, column 'y'"):
         read_observations(path, ReadOptions(id="shop", missing=4))
+
+
+def test_ts_labels_keep_their_spelling_or_are_absent(tmp_path):
+    data = jaxts.read(write(tmp_path, "a.ts", "@classLabel false\n@data\n1,2:\n3,4:\n"))
+    assert (data.values.tolist(), data.labels) == ([[1, 2], [3, 4]], None)
+    data = jaxts.read(write(tmp_path, "a.ts", "@classLabel true\n@data\n1,2:1.1\n3,4:1.10\n"))
+    assert list(data.labels) == ["1.1", "1.10"]
+
+
+def test_arff_attributes_have_their_declared_types(tmp_path):
+    head = "@relation r\n@attribute a numeric\n@attribute b numeric\n@attribute kind {1,2}\n@data\n"
+    data = jaxts.read(write(tmp_path, "a.arff", f"{head}1,2,1\n3,4,?\n5,6,2\n"))
+    assert_array_equal(data.values, [[1, 2], [3, 4], [5, 6]])
+    assert_array_equal(data.labels, [1, NAN, 2])
+
+
+def test_tsf_is_refused_by_name(tmp_path):
+    with pytest.raises(ValueError, match=r"\.tsf files are not read"):
+        jaxts.read(write(tmp_path, "a.tsf", "@data\nT1:1,2,3\n"))
+
+
+def test_a_spreadsheets_error_is_no_gap(tmp_path):
+    FRAME.astype(object).fillna("#DIV/0!").to_excel(tmp_path / "a.xlsx")
+    with pytest.raises(ValueError, match="line 3, column 'b': '#DIV/0!'"):
+        jaxts.read(tmp_path / "a.xlsx")
+    assert_array_equal(jaxts.read(tmp_path / "a.xlsx", missing="#DIV/0!").values, FRAME.T)
+
+
+@pytest.mark.parametrize(("suffix", "packer"), [("gz", gzip), ("bz2", bz2), ("xz", lzma)])
+def test_compressed_files(tmp_path, monkeypatch, suffix, packer):
+    path, packed = tmp_path / f"a.csv.{suffix}", packer.compress(FRAME.to_csv().encode())
+    path.write_bytes(packed)
+    assert_array_equal(jaxts.read(path).values, FRAME.T)
+    path.write_bytes(packed[:-9])
+    with pytest.raises(ValueError, match="not a whole"):
+        jaxts.read(path)
+    monkeypatch.setattr("jaxts.io.limits.MOST_BYTES", 20)
+    path.write_bytes(packed)
+    with pytest.raises(ValueError, match="unpacks to over"):
+        jaxts.read(path)
+
+
+def test_small_files_cannot_grow_without_limit(tmp_path):
+    names = ",".join(f"t{at}" for at in range(5000))
+    book = openpyxl.Workbook()
+    book.active["XFD1000000"] = 1
+    book.save(tmp_path / "far.xlsx")
+    pd.DataFrame({"a": np.zeros(10**7, np.int8)}).to_parquet(tmp_path / "zeros.parquet")
+    write(tmp_path, "padded.csv", f"{names}\n" + "1,2\n" * 5000)
+    write(tmp_path, "wide.csv", "1," * 10**5)
+    write(tmp_path, "padded.ts", "@data\n" + "1," * 5000 + "1:" * 5000)
+    for path in tmp_path.iterdir():
+        with pytest.raises(ValueError, match=r"under 1 MB|the limit"):
+            jaxts.read(path)
 
 
 REAL_FILES = {
@@ -146,7 +204,7 @@ REAL_FILES = {
     "uea/BasicMotions/BasicMotions_TEST.ts": "40 series of 100 steps, 6 channels, 4",
     "uea/Epilepsy/Epilepsy_TEST.ts": "138 series of 206 steps, 3 channels, 4",
     "uea/JapaneseVowels/JapaneseVowels_TEST.ts": "370 series of 7 to 29 steps, 12 channels, 9",
-    "uci/AirQualityUCI.csv": "13 series of 9,357 steps",
+    "uci/AirQualityUCI.csv": "13 series of 1,231 to 9,357 steps",
     "uci/bezdekIris.data": "150 series of 4 steps, 3",
     "uci/data_akbilgic.xlsx": "9 series of 536 steps",
     "uci/dow_jones_index.data": "30 series of 25 steps, 13 channels",

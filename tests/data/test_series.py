@@ -4,12 +4,14 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 import pytest
 import scipy.sparse
 from hypothesis import given
 from hypothesis import strategies as st
 from numpy.testing import assert_allclose, assert_array_equal
 
+import jaxts
 from jaxts import Dataset
 from jaxts.series.inputs import as_series
 from tests.oracles import resampling
@@ -109,6 +111,9 @@ WITH_IDS = {
     "two-level index": LONG.to_frame(),
     "two-level Series": LONG,
     "pivoted": LONG.reset_index().pivot(index="id", columns="time"),
+    "unnamed levels": LONG.rename_axis([None, None]).to_frame(0),
+    "Arrow, long": pa.table(LONG.reset_index()),
+    "Arrow, wide": pa.table(WIDE.add_prefix("t").rename_axis("id").reset_index()),
     "dict": dict(zip("ab", VALUES, strict=True)),
     "Series of series": pd.Series(list(VALUES), ["a", "b"]),
 }
@@ -119,6 +124,43 @@ def test_forms_with_ids(form):
     series = as_series(WITH_IDS[form])
     assert_array_equal(series.as_given(), VALUES)
     assert list(series.ids) == ["a", "b"]
+
+
+def test_polars_and_xarray():
+    pl, xr = pytest.importorskip("polars"), pytest.importorskip("xarray")
+    table = pl.from_pandas(LONG.reset_index())
+    array = xr.DataArray(VALUES.T, {"day": DAYS, "shop": ["a", "b"]})
+    for form in (table, table.lazy(), array, array.T, array.to_dataset(name="sales")):
+        assert_array_equal(as_series(form).padded()[:, :, 0], VALUES)
+        assert list(as_series(form).ids) == ["a", "b"]
+    assert len(jaxts.cut(array, "2D")) == len(jaxts.cut(table, 2)) == 4
+
+
+def test_a_frame_indexed_by_series_and_time_has_channels():
+    index = pd.MultiIndex.from_product([[0, 1], range(4)], names=["instances", "timepoints"])
+    frame = pd.DataFrame({"var_0": VALUES.ravel(), "var_1": -VALUES.ravel()}, index)
+    assert_array_equal(as_series(frame).as_given(), np.stack([VALUES, -VALUES], axis=2))
+
+
+@pytest.mark.parametrize("marker", [9999, -999.9, -200, 32767, 1e30])
+@pytest.mark.parametrize("form", [np.float32, np.float64, jnp.asarray, list, pd.DataFrame])
+def test_a_repeated_far_value_is_named_and_becomes_a_gap(rng, marker, form):
+    values = rng.normal(size=(30, 20))
+    marked = rng.random(values.shape) < 0.02
+    values[marked] = marker
+    with pytest.warns(UserWarning, match=f"Took {marker:g} for a gap".replace("+", ".")):
+        series = as_series(form(values))
+    assert_array_equal(np.isnan(series.as_given()), marked)
+    assert as_series(Dataset(values, np.arange(30))).complete
+    assert np.isfinite(jaxts.read(pd.DataFrame(values), missing="none").values).all()
+
+
+def test_repeated_values_that_are_data_stay(rng):
+    noise, chosen = rng.normal(size=(30, 20)), rng.random((30, 20)) < 0.1
+    closed, capped = np.where(chosen, 0, 1000 + noise), np.where(chosen, 100, noise)
+    prices = np.where(chosen, 999, rng.uniform(0, 900, noise.shape))
+    for values in (closed, capped, prices, 500.0 * chosen, rng.poisson(200, noise.shape)):
+        assert as_series(values).complete
 
 
 def test_a_frame_of_bare_numbers_is_the_array(rng):
@@ -165,7 +207,7 @@ def test_results_come_back_by_id():
         ([pd.Series([1, 2], DAYS[[0, 0]])], "twice"),
         (pd.concat([LONG, LONG]), r"repeated.*jaxts\.read"),
         (pd.DataFrame({"load": list(VALUES)}), "column alone"),
-        (pd.DataFrame({"unit": [1, 2] * 6, "cycle": np.arange(12) // 2, "v": 0.5}), "'long'"),
+        (pd.DataFrame({"unit": [1, 2] * 6, "cycle": np.arange(12) // 2, "v": 0.5}), "time='cycle'"),
         (pd.DataFrame({"a": 1.0, "b": NAN}, DAYS), "Series 'b' .* no values"),
         (scipy.sparse.eye_array(3), "sparse"),
         ("series.csv", r"jaxts\.read"),

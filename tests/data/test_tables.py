@@ -1,5 +1,7 @@
 """Tables as people write them: each is read rightly, or refused with the option that settles it."""
 
+import re
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -8,10 +10,9 @@ from hypothesis import strategies as st
 from numpy.testing import assert_array_equal
 
 import jaxts
-from jaxts.io import dialect
-from jaxts.series.tables import keys
+from jaxts.io import limits
+from jaxts.series.tables.cells import parse_number
 from jaxts.series.tables.formulas import escape, unescape
-from jaxts.series.tables.numerals import parse_number
 
 NAN = np.nan
 IDS = ["east", "north", "west"]
@@ -142,7 +143,7 @@ READINGS = {
     "Date,Time,a\n2024-01-01,1:00 PM,2\n2024-01-01,9:00 AM,1\n": ([[1, 2]], ["a"], None),
     "date,a,b\n,kW,kW\n2024-01-01,1,2\n2024-01-02,3,4\n": ([[1, 3], [2, 4]], ["a", "b"], None),
     ",TL,USD\ndate,x,x\n2024-01-01,1,2\n2024-01-02,3,4\n":
-        ([[1, 3], [2, 4]], ["TL x", "USD x"], None),
+        ([[1, 3], [2, 4]], ["TL", "USD"], None),
     "day,00:00,08:00,16:00\nMon,1,2,3\nTue,4,5,6\n": ([[1, 2, 3], [4, 5, 6]], ["Mon", "Tue"], None),
     "shop,week,sales\n5,1,10\n5,2,20\n3,2,40\n3,1,30\n": ([[30, 40], [10, 20]], [3, 5], None),
     "unique_id,ds,y\nb,1,1\nb,2,2\na,1,3\na,2,4\n": ([[3, 4], [1, 2]], ["a", "b"], None),
@@ -164,11 +165,11 @@ QUESTIONS = {
     "date,h0,h1,h2\n2024-01-01,1,2,3\n2024-01-02,4,5,6\n": ("layout=", {"layout": "rows"}, (2, 3)),
     "id,date,a,b\n1,2024-01-01,1,2\n2,2024-01-02,4,5\n3,2024-01-03,4,5\n":
         ("layout=", {"layout": "columns"}, (2, 3)),
-    "a,0,1.5\na,1,2.5\nb,0,3.5\nb,1,1.5\n": ("layout='long'", {"id": 0, "time": 1}, (2, 2)),
+    "a,0,1.5\na,1,2.5\nb,0,3.5\nb,1,1.5\n": ("id=0 and time=1", {"id": 0, "time": 1}, (2, 2)),
     "".join(f"{n / 10},{n % 3}.5,{n % 4}.5\n" for n in range(12)):
         ("layout=", {"layout": "columns"}, (2, 12)),
     "1,50,70,20\n2,30,10,90\n1,44,12,85\n": ("label=0", {"label": 0}, (3, 3)),
-    "id,variable,value\na,t10,2\nb,t10,4\na,t2,1\nb,t2,3\n": ("time=", {"time": 1}, (2, 2)),
+    "id,variable,value\na,x10,2\nb,x10,4\na,x2,1\nb,x2,3\n": ("time=", {"time": 1}, (2, 2)),
     "507,5,7,2\n312,3,1,9\n944,4,1,8\n": ("id=0", {"id": 0}, (3, 3)),
     "sec,a,b\n0,1,2\n.5,4,1\n1,2,2\n1.5,7,1\n": ("layout=", {"layout": "columns"}, (2, 4)),
     "t,shift,v\n1,x,5\n2,y,6\n3,x,7\n4,y,8\n": ("id='shift'", {"layout": "columns"}, (1, 4)),
@@ -262,7 +263,7 @@ def test_a_padded_id_far_down_a_file_keeps_its_zeros(read, line):
 def test_a_long_line_far_down_is_kept_unless_the_padding_would_be_huge(read, monkeypatch):
     text = "1.5,2.5\n" * 300 + ",".join(["3.5"] * 99)
     assert read(text).values.shape == (301, 99)
-    monkeypatch.setattr(dialect, "MOST_PADDED_CELLS", 1000)
+    monkeypatch.setattr(limits, "MOST_CELLS", 1000)
     with pytest.raises(ValueError, match="long table"):
         read(text)
 
@@ -274,22 +275,21 @@ def test_the_clocks_going_back_repeats_no_time(read):
         assert_array_equal(data.times, pd.date_range("2024-10-27", periods=5, freq="h"))
 
 
-@given(st.text(st.sampled_from("'=+-@\t 15a."), max_size=5))
+@given(st.text(st.sampled_from("'=+-@\t; 15a."), max_size=5))
 def test_escaping_is_undone_and_leaves_no_formula(text):
     cell = escape(text)
     assert unescape(cell) == text
-    assert cell[:1] not in tuple("=+-@\t") or parse_number(cell, ".") is not None
+    for field in re.split("[;\t]", cell):
+        assert field[:1] not in tuple("=+-@") or parse_number(field, ".") is not None
 
 
-@pytest.mark.parametrize("dtype", ["str", "object", "category", "Int64", "float"])
-@pytest.mark.parametrize("slip", [None, 0, 70])
-@pytest.mark.parametrize("pattern", [np.repeat, np.tile])
-def test_factorize_matches_pandas_on_runs_and_cycles(monkeypatch, pattern, slip, dtype):
-    monkeypatch.setattr(keys, "TOP_ROWS", 50)
-    cells = pd.Series(pattern([3, 1, 2], 30)[:-1]).astype(dtype)
-    cells = cells.where(cells.index != slip)
-    for ours, theirs in zip(keys.factorize(cells), pd.factorize(cells), strict=True):
-        assert_array_equal(ours, theirs)
+def test_escape_codes_are_written_as_text():
+    assert escape("\x1b[2J") == r"\x1b[2J"
+
+
+def test_a_repeated_time_in_utc_is_no_change_of_clocks(read):
+    with pytest.raises(ValueError, match="is repeated"):
+        read("time,a\n2024-04-07 01:00Z,1\n2024-04-07 02:00Z,2\n2024-04-07 02:00Z,3\n")
 
 
 @pytest.mark.parametrize("lengths", [(3, 3, 3), (3, 1, 2), (9, 1, 1, 1, 1, 1, 1, 1, 1)])

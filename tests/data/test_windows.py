@@ -62,13 +62,16 @@ def test_a_series_with_too_few_values_is_named_and_does_not_stop_the_others():
 
 
 @pytest.mark.parametrize("start", ["2024-03-30", "2024-10-26"])
-@pytest.mark.parametrize("clock", ["offsets", "zoned", "naive", "utc"])
+@pytest.mark.parametrize("clock", ["offsets", "zoned", "naive", "utc", "arrow", "from Z"])
 @pytest.mark.parametrize("long", [False, True])
 def test_days_follow_daylight_saving(start, clock, long):
-    times = pd.date_range(start, periods=72, freq="h", tz="Europe/Berlin", name="time")
+    zone = "Europe/London" if clock == "from Z" else "Europe/Berlin"
+    times = pd.date_range(start, periods=72, freq="h", tz=zone, name="time")
     spelled = {
         "offsets": times.astype(str),
         "zoned": times,
+        "arrow": times.astype("timestamp[us, tz=Europe/Berlin][pyarrow]"),
+        "from Z": times.astype(str).str.replace("+00:00", "Z"),
         "naive": times.tz_localize(None),
         "utc": times.tz_convert("UTC").astype(str),
     }

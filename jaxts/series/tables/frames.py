@@ -1,6 +1,5 @@
 """Tables and labelled arrays in memory: pandas, Polars, Arrow and xarray."""
 
-from dataclasses import replace
 from typing import Any
 
 import narwhals.stable.v1 as nw
@@ -8,6 +7,7 @@ import numpy as np
 import pandas as pd
 
 from jaxts.series.dataset import Dataset
+from jaxts.series.tables.cells import Kind, kind_of
 from jaxts.series.tables.names import names_a_time
 from jaxts.series.tables.options import ReadOptions
 from jaxts.series.tables.table import Table
@@ -55,33 +55,25 @@ def frame_as_table(frame: pd.DataFrame, options: ReadOptions) -> Table:
     """`frame`, with an index that holds times or repeats brought in among the columns."""
     if frame.empty:
         raise ValueError(f"The table is empty (shape={frame.shape}). Pass at least one series.")
-    _refuse_nested(frame)
-    header = [
-        " ".join(map(str, name)).strip() if isinstance(name, tuple) else name
-        for name in frame.columns
-    ]
-    index, cells, row_ids = frame.index, frame.reset_index(drop=True), None
-    dated = index.dtype.kind in "mM" or index.inferred_type in ("period", "date")
-    timed = dated or names_a_time(index.name or "")
-    # Whatever it is called, an index holds no values.
+    index, cells = frame.index, frame.reset_index(drop=True)
+    header = [frame.columns.get_level_values(at).tolist() for at in range(frame.columns.nlevels)]
+    spelled = frame.columns.inferred_type in ("string", "mixed") or not isinstance(index[0], str)
+    timed = (spelled and kind_of(index[0]) is Kind.TIME) or names_a_time(index.name)
     keyed = index.name is not None and (options.id is not None or index.has_duplicates)
-    if timed or keyed or index.nlevels > 1:
-        levels = pd.DataFrame({at: index.get_level_values(at) for at in range(index.nlevels)})
+    n_levels = index.nlevels if timed or keyed or index.nlevels > 1 else 0
+    if n_levels:
+        levels = pd.DataFrame({at: index.get_level_values(at) for at in range(n_levels)})
         cells = pd.concat([levels, cells], axis=1, ignore_index=True)
-        header = [name or "" for name in index.names] + header
-        if options.id is None and keyed and not timed:
-            options = replace(options, id=index.name)
-    elif not index.equals(pd.RangeIndex(len(index))):
-        row_ids = index.to_numpy()
-    steps_in_columns = names_a_time(frame.columns.name or "")
-    return Table(cells, header, options, row_ids=row_ids, steps_in_columns=steps_in_columns)
-
-
-def _refuse_nested(frame: pd.DataFrame) -> None:
-    for at, dtype in enumerate(frame.dtypes):
-        cell = frame.iat[0, at] if pd.api.types.is_object_dtype(dtype) else None
+        header = [[""] * n_levels + line for line in header]
+        header[0][:n_levels] = [name or "" for name in index.names]
+    for at, dtype in enumerate(cells.dtypes):
+        if isinstance(dtype, pd.ArrowDtype) and getattr(dtype.pyarrow_dtype, "unit", None):
+            cells.isetitem(at, cells.iloc[:, at].array.__arrow_array__().to_pandas())
+        cell = cells.iat[0, at] if dtype.kind == "O" else None
         if pd.api.types.is_list_like(cell) and not isinstance(cell, tuple):
             raise ValueError(
-                f"The column {frame.columns[at]!r} holds a whole series in each cell. Pass an "
+                f"The column {header[0][at]!r} holds a whole series in each cell. Pass an "
                 "estimator that column alone, or explode it into a long table."
             )
+    row_ids = None if n_levels or index.equals(pd.RangeIndex(len(index))) else index
+    return Table(cells, header, options, False, row_ids, n_levels, frame.columns.names)

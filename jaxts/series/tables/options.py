@@ -1,12 +1,13 @@
 """What a user can say about a table when it does not speak for itself."""
 
-from collections.abc import Hashable, Sequence
-from dataclasses import dataclass
+from collections.abc import Collection, Hashable, Mapping, Sequence
+from dataclasses import dataclass, fields
 from functools import cached_property
-from typing import Literal
+from typing import Any, Literal, get_args
 from zoneinfo import ZoneInfo
 
 Layout = Literal["rows", "columns", "long"]
+Repeats = Literal["mean", "sum", "first", "last"]
 Columns = Hashable | Sequence[Hashable] | None
 
 
@@ -14,8 +15,8 @@ Columns = Hashable | Sequence[Hashable] | None
 class ReadOptions:
     """The options of `jaxts.read`. None leaves a choice to the reader.
 
-    A column is given by its name, or by its position from 0 (-1 is the last). "none" says that
-    the table has no such column.
+    A column is given by its name, or by its position from 0 (-1 is the last), and a run of them
+    as "first..last". "none" says that the table has no such column.
     """
 
     layout: Layout | None = None
@@ -25,6 +26,7 @@ class ReadOptions:
     label: Columns = None
     ignore: Columns = None
     missing: str | float | Sequence[str | float] | None = None
+    repeats: Repeats | None = None
     header: int | None = None
     separator: str | None = None
     decimal: str | None = None
@@ -34,17 +36,18 @@ class ReadOptions:
     sheet: str | None = None
     channel_axis: int | None = None
 
+    remembered: Collection[str] = ()
+    """The options that come from a fitted model. They lapse if the table lacks their columns."""
+
     def __post_init__(self) -> None:
-        if self.layout not in (None, "rows", "columns", "long"):
-            raise ValueError(f"layout must be 'rows', 'columns' or 'long'; got {self.layout!r}.")
-        if self.decimal not in (None, ".", ","):
-            raise ValueError(f"decimal must be '.' or ','; got {self.decimal!r}.")
+        choices = {"layout": get_args(Layout), "repeats": get_args(Repeats), "decimal": (".", ",")}
+        for name, valid in {**choices, "channel_axis": (1, 2, -1, -2)}.items():
+            if getattr(self, name) not in (None, *valid):
+                raise ValueError(f"{name} must be one of {valid}; got {getattr(self, name)!r}.")
         if self.separator is not None and (len(self.separator) != 1 or self.separator in '"\r\n'):
             raise ValueError(
                 f"separator must be one character, not a quote; got {self.separator!r}."
             )
-        if self.channel_axis not in (None, 1, 2, -1, -2):
-            raise ValueError(f"channel_axis must be 1, 2 or -1; got {self.channel_axis!r}.")
         try:
             "".encode(self.encoding)
         except LookupError:
@@ -56,6 +59,21 @@ class ReadOptions:
                 raise ValueError(f"zone={self.zone!r} is unknown. Try 'Europe/Berlin'.") from None
         if self.header is not None and not (isinstance(self.header, int) and self.header >= 0):
             raise ValueError(f"header must be a line number, or 0 for none; got {self.header!r}.")
+
+    def given(self) -> dict[str, Any]:
+        """The options that differ from their defaults, as a model keeps them."""
+        pairs = ((each, getattr(self, each.name)) for each in fields(self)[:-1])
+        return {
+            each.name: value if isinstance(value, str | int) else list(map(str, listed(value)))
+            for each, value in pairs
+            if value != each.default
+        }
+
+    def over(self, kept: Mapping[str, Any]) -> "ReadOptions":
+        """These options, and for the others what a model has kept."""
+        given = self.given()
+        recalled = {each.name: kept[each.name] for each in fields(self) if each.name in kept}
+        return ReadOptions(**{**recalled, **given}, remembered=set(recalled) - set(given))
 
     @cached_property
     def markers(self) -> list[str]:

@@ -2,29 +2,32 @@
 
 import re
 import warnings
+from collections.abc import Mapping
+from dataclasses import replace
+from typing import Any
 
 import pandas as pd
 
 from jaxts.series.dataset import Dataset
 from jaxts.series.tables.frames import frame_as_table
-from jaxts.series.tables.layouts import choose_layout
-from jaxts.series.tables.long import from_long
+from jaxts.series.tables.layout import choose_layout
+from jaxts.series.tables.long import from_columns, from_long
 from jaxts.series.tables.options import ReadOptions
 from jaxts.series.tables.roles import Roles
 from jaxts.series.tables.table import Table
-from jaxts.series.tables.tall import from_columns
 from jaxts.series.tables.wide import from_rows
 
 
-def from_frame(frame: pd.DataFrame) -> Dataset:
-    """The series in a wide or a long DataFrame."""
+def from_frame(frame: pd.DataFrame, kept: Mapping[str, Any] | None = None) -> Dataset:
+    """The series in a wide or a long DataFrame, read with the options that a model has `kept`."""
     try:
-        data = from_table(frame_as_table(frame, ReadOptions()))
+        table = frame_as_table(frame, ReadOptions().over(kept or {}))
+        data = from_table(replace(table, drops_copies=False))
     except ValueError as error:
         if not re.search(r"\w=", str(error)) or frame.empty:
             raise
         raise ValueError(f"{error} These options go to jaxts.read(frame, ...).") from None
-    if "; left out" in data.layout:
+    if re.search("; (left out|dropped|joined|kept)", data.layout):
         advice = "jaxts.read(frame, ...) lets you choose the columns."
         warnings.warn(f"Read the DataFrame as {data.layout}. {advice}", stacklevel=2)
     return data
@@ -32,6 +35,8 @@ def from_frame(frame: pd.DataFrame) -> Dataset:
 
 def from_table(table: Table) -> Dataset:
     """The series in `table`, whichever way round it is."""
+    table.encode()
     roles = Roles(table)
     build = {"rows": from_rows, "columns": from_columns, "long": from_long}
-    return build[choose_layout(roles)](roles)
+    data = build[choose_layout(roles)](roles)
+    return replace(data, options={**table.options.given(), **data.options})

@@ -1,99 +1,152 @@
-"""Tables with a series in each row: their ids, their labels and the order of their steps."""
+"""Tables with a series in each row: their steps, their ids and their labels."""
 
 import numpy as np
-import pandas as pd
 
 from jaxts.series.dataset import Dataset
-from jaxts.series.tables.cells import Kind, kind_of
-from jaxts.series.tables.column import Column, describe
-from jaxts.series.tables.names import names_a_step
-from jaxts.series.tables.numerals import parse_number, whole_if_possible
-from jaxts.series.tables.options import ReadOptions
+from jaxts.series.tables import names
+from jaxts.series.tables.cells import Kind
+from jaxts.series.tables.keys import is_name, key_ids, smallest_key
 from jaxts.series.tables.roles import Roles
-from jaxts.series.tables.times import numbers_as_times, parse_times, step_numbers
+from jaxts.series.tables.table import Column, describe
+from jaxts.series.tables.times import MixedSpellingsError, are_years, step_times
 
 
 def from_rows(roles: Roles) -> Dataset:
-    """The series of a table that has one in each row."""
-    table = roles.table
-    _claim_text_columns(roles)
-    if roles.value is None:
-        _claim_odd_names(roles)
-        if table.from_text:
-            _claim_whole_edges(roles)
-    if roles.id is None:
-        roles.id = roles.row_numbers
-    columns, times = _in_order(roles.value_columns(), table.options)
-    row_ids = np.arange(len(table)) if table.row_ids is None else table.row_ids
+    """The series of a table that has one in each row. Like blocks of columns are channels."""
+    table, time, roles.time = roles.table, roles.time or [], []
+    if roles.label is None and len(roles.values()) > 1:
+        roles.label = [each for each in roles.free() if each.is_named(names.LABEL)][:1] or None
+    steps = roles.value or _only_run(roles) or _unnamed_steps(roles, time)
+    _find_ids_and_labels(roles, steps, time)
+    blocks = [run.columns for run in roles.runs]
+    if (
+        not roles.value
+        or len(blocks) < 2
+        or {len(blocks) * len(each) for each in blocks} != {len(steps)}
+    ):
+        blocks = [steps]
+    ordered = list(map(_in_order, blocks))
+    columns, times = ordered[0]
+    values = table.values([each for block, _ in ordered for each in block])
+    if len(blocks) > 1:
+        values = values.reshape(len(table), len(blocks), -1).swapaxes(1, 2)
+    ids = np.arange(len(table)) if table.row_ids is None else table.row_ids.to_numpy()
+    kept: np.ndarray | slice = slice(None)
+    if roles.id:
+        codes, distinct = key_ids(roles.id)
+        ids = distinct[codes]
+        if len(distinct) < len(ids) and (copies := table.cells.duplicated().to_numpy()).any():
+            kept = ~copies
+            table.notes.append(f"dropped {copies.sum():,} identical rows")
+    is_shown = times is not None and (
+        columns[0].family in ("date", "clock", "#") or are_years(times)
+    )
     return Dataset(
-        table.values(columns),
-        roles.ids().by_row() if roles.id else row_ids,
-        labels=roles.label[0].labels() if roles.label else None,
-        times=times,
-        layout=roles.summary("one series in each row", columns),
+        values[kept],
+        ids[kept],
+        labels=roles.label[0].labels()[kept] if roles.label else None,
+        times=times if is_shown else None,
+        channels=tuple(names.words(block[0].family) for block in blocks if len(blocks) > 1),
+        layout=roles.summary("one series in each row", steps),
+        columns=tuple(str(each.name) for each in columns if table.header),
+        unit=names.unit_of(columns[0].name),
+        labels_guessed=roles.label_is_guessed,
     )
 
 
-def _claim_text_columns(roles: Roles) -> None:
-    """Ids are what tells the rows apart; labels are text that recurs."""
-    time, roles.time = roles.time or [], []
-    texts = roles.of_kind(Kind.TEXT)
-    if roles.id is None:
-        unique = [column for column in roles.named_ids + texts + time if column.is_unique]
-        # The days of several meters: neither the meter nor the day is enough.
-        both = (roles.named_ids or texts)[:1] + time if time else roles.named_ids[:1]
-        if key := (unique[:1] if unique and roles.table.row_ids is None else both):
-            roles.id = roles.take(key)
-    recurring = [
-        column
-        for column in roles.of_kind(Kind.TEXT)
-        if column.forms_groups and not column.cells.hasnans
+def _in_order(columns: list[Column]) -> tuple[list[Column], np.ndarray | None]:
+    """The columns sorted by the times or numbers in their names, and those times if they are."""
+    table, times = columns[0].table, None
+    if columns[0].family and len({each.family for each in columns}) == 1:
+        try:
+            header = [each.name for each in columns]
+            times = step_times(header, table.options.dayfirst, table.options.decimal)
+        except MixedSpellingsError as error:
+            table.notes.append(f"kept the order of the columns ({error})")
+    if times is None:
+        return columns, None
+    return [columns[at] for at in np.argsort(times)], np.sort(times)
+
+
+def _find_ids_and_labels(roles: Roles, steps: list[Column], time: list[Column]) -> None:
+    """Ids are what tells the rows apart; text that recurs may be a class."""
+    table, index, inside = roles.table, roles.table.row_ids, set(steps)
+    rest = [each for each in roles.free() if each not in inside]
+
+    def may_be_id(column: Column) -> bool:
+        if column.kind is not Kind.NUMBER or column.in_index or column.is_named(names.ID):
+            return True
+        is_in_front = index is None and column.position < steps[0].position
+        return column in time or column.numbers_rows or (is_in_front and column.is_whole)
+
+    has_ids = index is not None and (index.name or index.dtype.kind != "i")
+    if roles.id is None and (not has_ids or any(each.is_named(names.ID) for each in rest)):
+        candidates, counts = list(filter(may_be_id, rest)), roles.counts
+        key = smallest_key(candidates, counts) if len(table) > 1 else candidates[:1]
+        n_ids = counts.series(key)
+        is_named = any(each.in_index or each.is_named(names.ID) for each in key)
+        if is_named or n_ids == len(table) or n_ids > max(0.7 * len(table), 2):
+            roles.id = sorted(key, key=lambda each: (each.has_gaps, each in time, each.position))
+    label = roles.label and table.options.label is None and roles.label[0]
+    if label and not (roles.id or has_ids) and label.kind is Kind.TEXT and label.is_unique:
+        roles.id, roles.label = [label], []
+    texts = [each for each in roles.free(Kind.TEXT) if is_name(each) and each not in inside]
+    if roles.label is None and len(classes := [each for each in texts if each.mostly_repeats]) == 1:
+        roles.label, roles.label_is_guessed = classes, True
+
+
+def _only_run(roles: Roles) -> list[Column]:
+    """The run of steps, with any column of its family that holds too much text to be numbers."""
+    table, runs = roles.table, [run.columns for run in roles.runs]
+    if len(runs) > 1 and not table.from_text and len(roles.values()) == len(table.columns):
+        table.notes.append("joined blocks of columns with different names")
+        return roles.values()
+    if len(runs) > 1:
+        blocks = [f"{run[0].title}..{run[-1].title}" for run in runs[:6]]
+        raise ValueError(
+            f"The columns form {len(runs)} blocks of steps. Pass value='{blocks[0]}' for one of "
+            f"them, or value='{','.join(blocks)}' for all."
+        )
+    if not runs or not roles.runs[0].certainty:
+        return runs[0] if runs else []
+    return [each for each in roles.free() if each.family == runs[0][0].family and not each.in_index]
+
+
+def _unnamed_steps(roles: Roles, time: list[Column]) -> list[Column]:
+    """The columns of numbers, but for outer ones that are unlike those between: ids and labels."""
+    values = roles.values()
+    ids = [
+        each for each in values if each.is_named(names.ID) and (each.position == 0 or each.is_whole)
     ]
-    if roles.label is None and len(recurring) == 1:
-        roles.label = roles.take(recurring)
-
-
-def _claim_odd_names(roles: Roles) -> None:
-    """Among columns named t1, t2, ..., one named `store` or `total` is no step."""
-    values = roles.value_columns()
-    odd = [column for column in values if not _has_numbered_name(column)]
-    if not odd or 3 * len(odd) > len(values):
-        return
-    roles.take(odd)
-    if roles.id is None and roles.table.row_ids is None:
-        roles.id = [column for column in odd if column.is_whole and column.is_unique][:1] or None
-
-
-def _has_numbered_name(column: Column) -> bool:
-    name = column.name
-    return name != "" and (any(map(str.isdigit, str(name))) or names_a_step(name))
-
-
-def _claim_whole_edges(roles: Roles) -> None:
-    """Find the ids and labels among bare numbers: outer columns that are unlike those between."""
-    for at_start in (True, True, False):
-        values = roles.value_columns()[:: 1 if at_start else -1]
-        if len(values) < 3 or _has_numbered_name(edge := values[0]) or not edge.is_whole:
+    steps = [each for each in values if each not in ids + time] or values
+    for at in (0, 0, -1) * roles.table.from_text:
+        if len(steps) < 3 or not (edge := steps[at]).is_whole:
             continue
-        if at_start and roles.id is None and edge.is_unique and edge.n_distinct > 1:
-            role = "id"
-        elif roles.table.options.label is None and (at_start or _is_class_like(edge)):
-            role = "label"
-        else:
+        has_ids = roles.id is not None or ids or any(each.is_unique for each in roles.names())
+        role = (
+            "id" if at == 0 and edge.is_unique and edge.n_distinct > 1 and not has_ids else "label"
+        )
+        may_be_class = at == 0 or edge.mostly_repeats or is_numbering(edge)
+        if role == "label" and (roles.table.options.label is not None or not may_be_class):
             continue
-        verdict = _stands_apart(values)
+        verdict = _stands_apart(steps[:: 1 if at == 0 else -1])
         if verdict is None and roles.label is None:
             raise ValueError(
                 f"The {describe([edge])} could hold {role}s or values. Pass "
                 f"{role}={edge.reference}, or id='none' and label='none' if it is data."
             )
-        if verdict:
-            roles.take([edge])
-            setattr(roles, role, getattr(roles, role) or [edge])
+        if verdict and not getattr(roles, role):
+            setattr(roles, role, [edge])
+            roles.label_is_guessed |= role == "label"
+        steps = [each for each in steps if not (verdict and each is edge)]
+    return steps
 
 
-def _is_class_like(column: Column) -> bool:
-    return (column.forms_groups and column.mostly_repeats) or column.is_numbering
+def is_numbering(column: Column) -> bool:
+    """Whether a column numbers things: 0, 1, 2, ... or 1, 2, ... or -1, 1, skipping none."""
+    codes = np.unique(column.numbers) if column.is_whole else np.zeros(1)
+    counted = codes[0] in (-1, 0, 1) and (np.diff(codes) == 1).all()
+    return len(codes) > 1 and bool(counted or list(codes) == [-1, 1])
 
 
 def _stands_apart(columns: list[Column]) -> bool | None:
@@ -103,28 +156,9 @@ def _stands_apart(columns: list[Column]) -> bool | None:
     jump, next_jump = np.abs(np.diff(steps, axis=0)).max(axis=1)
     runs_on = jump <= 3 * next_jump
     if 2 * sum(column.is_whole for column in inner) > len(inner):
-        numbering = edge.is_numbering and not any(column.is_numbering for column in inner)
-        aloof = not runs_on and edge.n_distinct > 2
-        return None if numbering or aloof else False
+        numbering = is_numbering(edge) and not any(map(is_numbering, inner))
+        return None if numbering or (not runs_on and edge.n_distinct > 2) else False
     # Clean curves may all start at whole numbers, and returns and indices start at 0 or 100.
     smooth = jump < np.ptp(edge.numbers) / 2
     based = set(edge.numbers) in ({0}, {100}) or len(edge.numbers) == 1
     return not (runs_on and (smooth or based))
-
-
-def _in_order(
-    columns: list[Column], options: ReadOptions
-) -> tuple[list[Column], np.ndarray | None]:
-    """The columns sorted by the times or numbers in their names, and those times if they are."""
-    header = [column.name for column in columns]
-    times = None
-    if all(kind_of(name) is Kind.TIME for name in header):
-        times = parse_times(pd.Index(header), options.dayfirst)
-    elif all(kind_of(name) is Kind.NUMBER for name in header):
-        numbers = [parse_number(str(name), options.decimal or ".") for name in header]
-        times = numbers_as_times(whole_if_possible(np.array(numbers, float)))
-    steps = step_numbers(header) if times is None else times
-    if steps is None or pd.isna(steps).any() or len(np.unique(steps)) < len(steps):
-        return columns, None
-    order = np.argsort(steps)
-    return [columns[at] for at in order], None if times is None else times[order]
