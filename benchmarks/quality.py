@@ -21,7 +21,6 @@ from tqdm import tqdm
 import jaxts
 from benchmarks import minirocket
 from benchmarks.harness import installed
-from jaxts.backend.sharing import sharing
 from jaxts.represent.profile import SHARES
 from jaxts.series.inputs import Series, as_series
 
@@ -53,7 +52,7 @@ def untold(series: Series, k: int, seed: int) -> np.ndarray:
 
 
 def without(parts: list[str], series: Series, k: int, seed: int) -> np.ndarray:
-    with patch.dict(SHARES, dict.fromkeys(parts, 0.0)), sharing([]):
+    with patch.dict(SHARES, dict.fromkeys(parts, 0.0)):
         return told(series, k, seed)
 
 
@@ -158,10 +157,8 @@ def score(folder: Path, methods: list[str], n_seeds: int) -> dict[str, float]:
     row = {"series": len(series), "classes": classes.max() + 1}
     results: dict[str, list] = {name: [] for name in methods}
     for seed in range(n_seeds):
-        # The methods share their profile, as the fits of a sweep do.
-        with sharing([]):
-            for name in methods:
-                results[name].append(METHODS[name](series, classes, seed))
+        for name in methods:
+            results[name].append(METHODS[name](series, classes, seed))
     for name, runs in results.items():
         row[name] = np.mean([adjusted_rand_score(*run) for run in runs])
         if name == "SDCTS()":

@@ -39,7 +39,7 @@ def members(model: Any, X: Any, labels: Any = None) -> tuple[Series, np.ndarray]
 
 def is_aligned(model: Any) -> bool:
     """Whether the model's `coordinates` are similarities by eq. 12, and not points."""
-    return isinstance(model, SDCTS) and not hasattr(model, "membership_")
+    return isinstance(model, SDCTS) and model.similarity_ == "aligned"
 
 
 def coordinates(model: Any, series: Series) -> np.ndarray:

@@ -25,7 +25,9 @@ def results(devices="all"):
 
 
 @pytest.mark.parametrize(
-    "machines", [pytest.param({"n_devices": 4}, marks=pytest.mark.every_jax), {"n_hosts": 2}], ids=str
+    "machines",
+    [pytest.param({"n_devices": 4}, marks=pytest.mark.every_jax), {"n_hosts": 2}],
+    ids=str,
 )
 def test_results_match_one_device(tmp_path, machines):
     expected = jax.tree.leaves(results(None))

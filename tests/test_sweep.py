@@ -5,8 +5,7 @@ from sklearn.base import clone
 from sklearn.metrics import adjusted_rand_score, silhouette_score
 
 from jaxts import DKCA, NPEC, SDCTS, KMeans
-from jaxts.backend.sharing import planned, shared, sharing
-from jaxts.cluster import sequential
+from jaxts.cluster import choice, sequential
 from jaxts.datasets import control_charts, drifting_points
 from jaxts.sweeps import sweep
 
@@ -19,8 +18,10 @@ K = {"n_clusters": [2, 3, 4]}
 @pytest.fixture
 def fits(monkeypatch):
     """The `n_clusters` of every KMeans fit."""
-    seen, fit = [], KMeans.fit
-    monkeypatch.setattr(KMeans, "fit", lambda self, X: seen.append(self.n_clusters) or fit(self, X))
+    seen, fit = [], KMeans._fit
+    monkeypatch.setattr(
+        KMeans, "_fit", lambda self, *args: seen.append(self.n_clusters) or fit(self, *args)
+    )
     return seen
 
 
@@ -76,14 +77,12 @@ def test_thresholds_share_one_pass_over_the_series(monkeypatch):
     assert len(passes) == 1
 
 
-def test_stages_are_shared_only_within_a_sweep_and_for_the_same_arguments():
-    stage = shared(lambda *arguments: object())
-    with sharing([{"k": 3}, {"k": None}, {"k": 2}]):
-        assert stage(X, (1, "a")) is stage(X, (1, "a"))
-        assert stage(X, 1) is not stage(X, 2)
-        assert stage(X) is not stage(X + 1)
-        assert planned("k", 5) == (2, 3, 5)
-    assert stage(X) is not stage(X)
+def test_numbers_of_clusters_share_one_profile(monkeypatch):
+    fits, fit = [], choice.fit_profile
+    monkeypatch.setattr(choice, "fit_profile", lambda landmarks: fits.append(1) or fit(landmarks))
+    sweep(SDCTS(similarity="profile"), X, K)
+    # The other is the one that all settings are scored on.
+    assert len(fits) == 2
 
 
 def test_an_interrupted_sweep_resumes(tmp_path, fits):

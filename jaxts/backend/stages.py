@@ -24,7 +24,7 @@ class Stages:
     """
 
     def __init__(self, settings: Sequence[Mapping[str, Any]] = ()) -> None:
-        self._settings = settings
+        self._settings, self.is_sweep = settings, bool(settings)
         self._results: dict[str, OrderedDict] = defaultdict(OrderedDict)
         self._locks: dict[str, threading.Lock] = {}
 

@@ -1,14 +1,17 @@
 """Cluster the user's way, from a few series whose class is given."""
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
+import jax.numpy as jnp
 import numpy as np
+from jaxtyping import Array
 
-from jaxts.backend.padding import pad_rows, padded_size
-from jaxts.cluster.spectral import cluster_by_diffusion, fit_diffusion, points_for
-from jaxts.distances.neighbors import Neighbors
-from jaxts.represent.compression import Compressed
-from jaxts.represent.encoder import Encoder
+from jaxts.backend.padding import extend_rows, padded_size
+from jaxts.backend.precision import matmul
+from jaxts.backend.programs import program
+from jaxts.cluster.choice import Representation, linked
+from jaxts.cluster.spectral import MOST_SPECTRAL, best_labels, partition, spectral_embedding
+from jaxts.represent.encoder import View
 from jaxts.represent.steering import class_scores, learn_map
 from jaxts.series.landmarks import Landmarks
 
@@ -27,6 +30,10 @@ class Examples(NamedTuple):
     def n_classes(self) -> int:
         return int(self.classes.max()) + 1
 
+    def padded(self) -> tuple[np.ndarray, np.ndarray]:
+        size = padded_size(len(self.classes))
+        return extend_rows(self.positions, size), extend_rows(self.classes, size, -1)  # type: ignore
+
 
 def among_landmarks(landmarks: Landmarks, classes: np.ndarray) -> tuple[Landmarks, Examples]:
     """Examples from each series' class, -1 if unknown, and landmarks that include them."""
@@ -35,48 +42,48 @@ def among_landmarks(landmarks: Landmarks, classes: np.ndarray) -> tuple[Landmark
     # The classes take turns, so that a rare one keeps its examples.
     turns = np.arange(len(rows)) - np.searchsorted(classes[rows], classes[rows])
     rows = rows[np.argsort(turns, kind="stable")[: max(MOST_EXAMPLES, classes.max() + 1)]]
-    if len(missing := np.setdiff1d(rows, landmarks.rows)):
-        landmarks = landmarks._replace(
-            rows=np.append(landmarks.rows, missing),
-            copies=np.append(landmarks.copies, np.ones_like(missing)),
-        )
+    landmarks = landmarks.including(rows)
     positions = np.flatnonzero(np.isin(landmarks.rows, rows)).astype(np.int32)
     return landmarks, Examples(positions, classes[landmarks.rows[positions]].astype(np.int32))
 
 
-def steer(encoder: Encoder, encoded: Compressed, examples: Examples) -> tuple[Encoder, Compressed]:
-    """The encoder and the points under the learned similarity, at the variance that they had."""
-    size = padded_size(len(examples.classes))
-    labelled = pad_rows(encoded.points[examples.positions], size)
-    steering = np.array(learn_map(labelled, pad_rows(examples.classes, size, fill=-1)))
-    if moved := np.linalg.norm(encoded.points @ steering):
-        steering *= np.linalg.norm(encoded.points) / moved
-    return encoder._replace(steering=steering), encoded._replace(points=encoded.points @ steering)
+def steer(points: Representation, examples: Examples) -> Representation:
+    """The landmarks under a similarity that is learned from the examples."""
+    parts = points.encoded.points, points.view, points.directions
+    steering, moved = _learn(*parts, *examples.padded())
+    steered = points._replace(encoder=points.encoder._replace(steering=steering))
+    return linked(steered, points.encoded._replace(points=moved))
+
+
+def unaided_labels(points: Representation, n_points: int, *settings: Any) -> np.ndarray:
+    """The labels that `partition` gives with these settings, on the host and none left out."""
+    labels = np.asarray(best_labels(partition(points, n_points, *settings).labels))
+    return np.unique(labels[:n_points], return_inverse=True)[1]
 
 
 def cluster_by_examples(
-    points: np.ndarray,
-    neighbors: Neighbors,
+    points: Representation,
+    n_points: int,
     examples: Examples,
     n_clusters: int | None,
     resolution: float,
     seed: int,
 ) -> np.ndarray:
     """Labels: the examples' classes, then clusters that the examples say nothing about."""
-    n_classes, size = examples.n_classes, padded_size(len(examples.classes))
+    n_classes = examples.n_classes
     if n_clusters == n_classes == len(examples.classes):
         # One example a class says less about borders than clusters that agree with them all.
-        clusters = cluster_by_diffusion(points, neighbors, n_clusters, resolution, seed)
+        clusters = unaided_labels(points, n_points, n_clusters, resolution, seed)
         if (named := name_groups(clusters, examples)) is not None:
             return named
-    expected = n_clusters or n_classes
-    diffused = points_for(fit_diffusion(neighbors, expected, seed), expected)
-    labelled = pad_rows(examples.positions, size), pad_rows(examples.classes, size, fill=-1)
+    diffused = spectral_embedding(
+        points, n_points, min(n_clusters or n_classes, MOST_SPECTRAL), seed
+    )
     room = padded_size(n_classes, smallest=16)
-    scores = class_scores(pad_rows(points, len(diffused)), diffused, *labelled, room)
-    labels = np.asarray(scores)[: len(points), :n_classes].argmax(axis=1)
+    scores = class_scores(points.directions, diffused, *examples.padded(), room)
+    labels = np.asarray(scores)[:n_points, :n_classes].argmax(axis=1)
     if n_clusters != n_classes:
-        clusters = cluster_by_diffusion(points, neighbors, n_clusters, resolution, seed)
+        clusters = unaided_labels(points, n_points, n_clusters, resolution, seed)
         sizes = np.bincount(clusters)
         claims = np.bincount(clusters[examples.positions], minlength=len(sizes))
         n_new = np.count_nonzero(claims == 0) if n_clusters is None else n_clusters - n_classes
@@ -93,3 +100,18 @@ def name_groups(groups: np.ndarray, examples: Examples) -> np.ndarray | None:
     if (names[groups[examples.positions]] != examples.classes).any():
         return None
     return np.unique(names, return_inverse=True)[1][groups]
+
+
+@program()
+def _learn(
+    points: Array, view: View | None, directions: Array, positions: Array, classes: Array
+) -> tuple[Array, Array]:
+    """The map of the points that maps their directions as learned, and the points under it."""
+    steering = learn_map(directions[positions], classes)
+    if view is not None:
+        scales = jnp.diag(view.view_axes)
+        steering *= scales[:, None] * jnp.where(scales > 0, 1 / scales, 0)[None]
+    moved = matmul(points, steering)
+    # The points keep their variance, which their residuals are measured beside.
+    factor = jnp.linalg.norm(points) / jnp.maximum(jnp.linalg.norm(moved), 1e-12)
+    return factor * steering, factor * moved

@@ -1,96 +1,234 @@
-"""Cluster points by diffusion on their neighbour graph, with or without a number of clusters."""
+"""Cluster the landmarks, with or without a number of clusters.
 
-from typing import NamedTuple
+Outlines go to k-means as they are. Other points get a spectral embedding first, since a class is
+often a chain of like series whose ends are unlike. All labels stay on the device.
+"""
+
+from typing import Any, NamedTuple
 
 import jax
+import jax.numpy as jnp
 import numpy as np
+from jax import lax
+from jaxtyping import Array, Float, Int
 
-from jaxts.backend.padding import pad_rows, padded_size, row_mask
-from jaxts.backend.sharing import shared
-from jaxts.cluster.diffusion import Modes, diffuse, slow_modes
-from jaxts.cluster.discovery import best_grain
-from jaxts.cluster.graph import neighbor_graph
-from jaxts.cluster.kmeans.runs import best_kmeans, pad_centres
+from jaxts.backend.padding import padded_size
+from jaxts.backend.precision import matmul, squared_distances
+from jaxts.backend.programs import program
+from jaxts.cluster.choice import N_NEIGHBORS, Representation
+from jaxts.cluster.graph import Modes, diffuse, neighbor_graph, slow_modes
+from jaxts.cluster.kmeans.lloyd import Clustering, lloyd
+from jaxts.cluster.kmeans.means import cluster_sums, per_mass
+from jaxts.cluster.kmeans.runs import restart_batches, uniform_draws
+from jaxts.cluster.ward import N_CELLS, Tree
 from jaxts.distances.neighbors import Neighbors
-from jaxts.represent.encoder import random_start
+from jaxts.represent.pca import random_start
 
 N_MODES = 48
-# Told k, the walk ends once the first mode that k clusters do not need has faded by e^-1.5.
-FADING = 1.5
-LONGEST_WALK = 16.0
-N_RESTARTS = 10
+# More clusters than this are too small for a graph to add anything, and cost it their square.
+MOST_SPECTRAL = 128
+# Told k, the diffusion ends once the first mode that k clusters do not need has faded by e^-1.5.
+FADING, LONGEST_DIFFUSION = 1.5, 16.0
+N_RESTARTS, REFINEMENTS = 10, 5
+# Candidate resolutions, coarse to fine: the diffusion time, and the least cosine to join.
+TIMES = 28 * 2 ** (-np.arange(6) / 2)
+LEAST_COSINES = (0.1, 0.15, 0.25, 0.35, 0.45, 0.55)
+# The points that found the clusters, and those whose silhouette judges them.
+N_FOUNDERS, N_JUDGED = 400, 1024
+# Twice the clusters must raise the silhouette by 11% to be preferred.
+PARSIMONY = 0.15
 
 
-class Diffusion(NamedTuple):
-    """The walk on a graph. It serves any resolution or number of clusters that it has modes for."""
+class Partition(NamedTuple):
+    """A label for each padded landmark."""
 
-    modes: Modes
-    valid: jax.Array
-    strengths: np.ndarray
-    """The weight of each point's links."""
+    labels: Any
+    """Or batches of k-means runs: see `best_labels`."""
+
+    bound: int
+    """All labels are below it. Some may be unused."""
 
 
-def cluster_by_diffusion(
-    points: np.ndarray, neighbors: Neighbors, n_clusters: int | None, resolution: float, seed: int
-) -> np.ndarray:
-    """Labels for points, given their `own_neighbors`."""
+def partition(
+    points: Representation, n_points: int, n_clusters: int | None, resolution: float, seed: int
+) -> Partition:
+    """That many clusters, or `resolution` times as many as the data suggests."""
     if n_clusters is None:
-        labels = discover(points, neighbors, fit_diffusion(neighbors, None, seed))
-        found = len(np.unique(labels))
-        n_clusters = count_at(resolution, found)
-        if n_clusters == found:
-            return labels
-    if n_clusters >= len(points):
-        return np.arange(len(points))
-    return split_into(fit_diffusion(neighbors, n_clusters, seed), n_clusters, seed)
+        found, count = _discover(points, n_points, seed)
+        n_clusters = max(round(resolution * count), 1)
+        if n_clusters == count and found is not None:
+            return found
+    if n_clusters >= n_points:
+        return Partition(
+            np.arange(len(points.weights), dtype=np.int32).clip(0, n_points - 1), n_points
+        )
+    embedded, runs = points.directions, []
+    if points.tree is None and n_clusters <= MOST_SPECTRAL:
+        embedded = spectral_embedding(points, n_points, n_clusters, seed)
+    elif points.tree is not None and n_clusters <= N_CELLS:
+        runs = [_from_tree(embedded, points.weights, points.tree, n_clusters, room_for(n_clusters))]
+    n_restarts = N_RESTARTS if n_clusters <= MOST_SPECTRAL else 2
+    draws = uniform_draws(seed, n_clusters, n_restarts, True, embedded.dtype)
+    runs += restart_batches(embedded, points.weights, draws, n_clusters, 300, 0.0)
+    return Partition(runs, n_clusters)
 
 
-def count_at(resolution: float, found: int) -> int:
-    """The clusters that a resolution asks for, where the data suggests `found`."""
-    return max(round(resolution * found), 1)
+@program()
+def best_labels(labels: Array | list[Clustering]) -> Int[Array, " landmark"]:
+    """The labels themselves, or those of the run of least inertia."""
+    if not isinstance(labels, list):
+        return labels
+    inertias = jnp.concatenate([batch.inertia for batch in labels])
+    return jnp.concatenate([batch.labels for batch in labels])[jnp.argmin(inertias)]
 
 
-def fit_diffusion(neighbors: Neighbors, n_clusters: int | None, seed: int) -> Diffusion:
-    """A walk that suits that many clusters. Nearby numbers get the same one."""
-    n_modes = max(N_MODES, 16 * -(-(n_clusters or 0) // 16) + 16)
-    # Half the size of a cluster, where clusters are too small for the usual rank.
-    scale_rank = min(max(len(neighbors.indices) // (n_clusters or 4) // 2, 1), 3)
-    return _walk(neighbors, n_modes, scale_rank, seed)
+def spectral_embedding(points: Representation, n_points: int, n_clusters: int, seed: int) -> Array:
+    """The points after a diffusion of the length that suits that many clusters."""
+    return _embed(*_graph_settings(points, n_points, n_clusters, seed), n_clusters)
 
 
-@shared
-def _walk(neighbors: Neighbors, n_modes: int, scale_rank: int, seed: int) -> Diffusion:
-    n_points = len(neighbors.indices)
-    size = padded_size(n_points)
-    valid = row_mask(n_points, size)
-    graph = neighbor_graph(
-        jax.tree.map(lambda leaf: pad_rows(leaf, size), neighbors), valid, scale_rank
+def room_for(n_clusters: int) -> int:
+    """Clusters to compile for, so that the number found seldom decides what is compiled."""
+    return padded_size(n_clusters - 1, smallest=32)
+
+
+def assign_sequentially(points: np.ndarray, least_cosine: float) -> np.ndarray:
+    """The means of clusters that grow one unit vector at a time.
+
+    As in the paper, a point joins the cluster whose members it is most like, or founds one if it
+    is not like enough. Its mean cosine with the members is its product with their mean.
+    """
+    means, sizes = np.zeros_like(points), [0]
+    for point in points:
+        cosines = means[: len(sizes)].dot(point)
+        cluster = int(cosines.argmax())
+        if sizes[0] and cosines[cluster] < least_cosine:
+            cluster = len(sizes)
+            sizes.append(0)
+        sizes[cluster] += 1
+        mean = means[cluster]
+        mean += (point - mean) / sizes[cluster]
+    return means[: len(sizes)]
+
+
+def _discover(points: Representation, n_points: int, seed: int) -> tuple[Partition | None, int]:
+    """The clusters that the data suggests, and their number."""
+    if points.tree is not None:
+        count = min(points.n_suggested, n_points)
+        if not points.has_gaps:
+            return None, count
+        # Other starts might find less inertia by cutting a large group and dropping a small one.
+        run = _from_tree(points.directions, points.weights, points.tree, count, room_for(count))
+        return Partition([run], count), count
+    modes, founders = _founders(*_graph_settings(points, n_points, None, seed))
+    grown = [
+        assign_sequentially(rows[rows.any(axis=1)], least_cosine)
+        for rows, least_cosine in zip(np.asarray(founders), LEAST_COSINES, strict=True)
+    ]
+    room = room_for(max(map(len, grown)))
+    centres = np.full((len(grown), room, founders.shape[2]), np.inf, founders.dtype)
+    for padded, own in zip(centres, grown, strict=True):
+        padded[: len(own)] = own
+    labels, found = _best_resolution(
+        points.directions, points.weights, points.neighbors, modes, centres
     )
-    start = random_start(seed, size, min(n_modes, size), graph.weights.dtype)
-    modes = slow_modes(graph, valid, start)
-    return Diffusion(modes, valid, np.asarray(graph.weights).sum(axis=0)[:n_points])
+    return Partition(labels, room), int(found)
 
 
-def points_for(diffusion: Diffusion, n_clusters: int) -> jax.Array:
-    """The padded points after a walk of the length that suits that many clusters."""
-    rate = float(np.asarray(diffusion.modes.rates)[n_clusters - 1])
-    return diffuse(diffusion.modes, FADING / max(rate, FADING / LONGEST_WALK))
+def _graph_settings(
+    points: Representation, n_points: int, n_clusters: int | None, seed: int
+) -> tuple:
+    size = n_points // (n_clusters or 4)
+    n_modes = min(max(N_MODES, 16 * -(-(n_clusters or 0) // 16) + 16), len(points.weights))
+    start = random_start(seed, len(points.weights), n_modes, points.weights.dtype)
+    # Large clusters get a wider graph. Small ones get weights that fall off within half their size.
+    n_neighbors = N_NEIGHBORS if size >= 4 * N_NEIGHBORS else N_NEIGHBORS // 2
+    return points.neighbors, points.weights, start, n_neighbors, min(max(size // 2, 1), 3)
 
 
-@shared
-def split_into(diffusion: Diffusion, n_clusters: int, seed: int) -> np.ndarray:
-    """Labels for that many clusters, by k-means."""
-    points = points_for(diffusion, n_clusters)
-    run = best_kmeans(points, diffusion.valid, n_clusters, n_init=N_RESTARTS, seed=seed)
-    return np.asarray(run.labels)[: len(diffusion.strengths)]
+def _modes(
+    neighbors: Neighbors, weights: Array, start: Array, n_neighbors: int, rank: Array
+) -> tuple:
+    nearest = Neighbors(*(part[:, : n_neighbors + 1] for part in neighbors))
+    graph = neighbor_graph(nearest, weights > 0, rank)
+    return slow_modes(graph, weights > 0, start), graph.weights.sum(axis=0)
 
 
-@shared
-def discover(points: np.ndarray, neighbors: Neighbors, diffusion: Diffusion) -> np.ndarray:
-    """Labels for the clusters that sequential assignment finds, refined by Lloyd's iteration."""
-    modes, valid, strengths = diffusion
-    diffused, centres, _ = best_grain(points, neighbors, modes, strengths)
-    # Room for more, so that the number found seldom decides what is compiled.
-    centres = pad_centres(centres, room=32 * (1 + len(centres) // 32))
-    run = best_kmeans(diffused, valid, len(centres), init=centres)
-    return np.asarray(run.labels)[: len(points)]
+@program(static=("n_neighbors",))
+def _embed(
+    neighbors: Neighbors,
+    weights: Array,
+    start: Array,
+    n_neighbors: int,
+    rank: Array,
+    n_clusters: Array,
+) -> Array:
+    modes, _ = _modes(neighbors, weights, start, n_neighbors, rank)
+    rate = jnp.maximum(modes.rates[n_clusters - 1], FADING / LONGEST_DIFFUSION)
+    return diffuse(modes, FADING / rate)
+
+
+@program(static=("n_neighbors",))
+def _founders(
+    neighbors: Neighbors, weights: Array, start: Array, n_neighbors: int, rank: Array
+) -> tuple:
+    """The modes, and for each resolution the rows to assign: the strongly linked go first."""
+    modes, strengths = _modes(neighbors, weights, start, n_neighbors, rank)
+    strongest = lax.top_k(strengths[:N_FOUNDERS], min(N_FOUNDERS, len(strengths)))[1]
+    # A small group may have no member among them, but it has a mode of its own.
+    extremes = jnp.argmax(jnp.abs(modes.vectors), axis=0)
+    repeated = jnp.append(jnp.zeros(len(strongest), bool), extremes < N_FOUNDERS)
+    rows = jnp.where(repeated[:, None], 0, modes.vectors[jnp.append(strongest, extremes)])
+    times = jnp.asarray(TIMES, rows.dtype)
+    return modes, jax.vmap(diffuse, (None, 0))(modes._replace(vectors=rows), times)
+
+
+@program()
+def _best_resolution(
+    points: Array,
+    weights: Array,
+    neighbors: Neighbors,
+    modes: Modes,
+    centres: Float[Array, "resolution k mode"],
+) -> tuple[Array, Array]:
+    """After Lloyd's iteration, the clusters that stand apart best and part fewest neighbours."""
+    counts = jnp.isfinite(centres[:, :, 0]).sum(axis=1)
+
+    def refine(candidate: tuple[Array, Array]) -> tuple[Array, Array]:
+        time, centres = candidate
+        labels = lloyd(diffuse(modes, time), weights, centres, REFINEMENTS).labels
+        agree = labels[neighbors.indices[:, 1:4]] == labels[:, None]
+        together = matmul(weights, agree.mean(axis=1, dtype=weights.dtype)) / weights.sum()
+        some = slice(N_JUDGED)
+        silhouette = rough_silhouette(points[some], weights[some], labels[some], len(centres))
+        return labels, silhouette * together**2
+
+    labels, merits = lax.map(refine, (jnp.asarray(TIMES, points.dtype), centres))
+    best = jnp.argmax(merits * counts**-PARSIMONY)
+    return labels[best], counts[best]
+
+
+def rough_silhouette(points: Array, weights: Array, labels: Array, room: int) -> Float[Array, ""]:
+    """The silhouette with root mean square distances, which need no pair of points."""
+    columns = jnp.column_stack([jnp.ones_like(weights), jnp.sum(points**2, axis=1), points])
+    sums = cluster_sums(weights[:, None] * columns, labels, room)
+    sizes, means = sums[:, 0], per_mass(sums[:, 1:], sums[:, 0])
+    variances = means[:, 0] - jnp.sum(means[:, 1:] ** 2, axis=1)
+    squares = jnp.maximum(squared_distances(points, means[:, 1:]) + variances[None], 1e-12)
+    own, size = labels[:, None] == jnp.arange(room)[None], sizes[labels]
+    inside = jnp.sqrt(jnp.sum(squares, axis=1, where=own) * size / jnp.maximum(size - 1, 1))
+    outside = jnp.sqrt(jnp.where(own | (sizes == 0)[None], jnp.inf, squares).min(axis=1))
+    scores = (outside - inside) / jnp.maximum(inside, outside)
+    return matmul(weights, jnp.where((size > 1) & jnp.isfinite(outside), scores, 0)) / weights.sum()
+
+
+@program(static=("room",))
+def _from_tree(
+    points: Array, weights: Array, tree: Tree, n_clusters: Array, room: int
+) -> Clustering:
+    """Lloyd's iteration from a level of the tree, as a batch of one run."""
+    columns = weights[:, None] * jnp.pad(points, ((0, 0), (1, 0)), constant_values=1)
+    sums = cluster_sums(columns, tree.cut(n_clusters), room)
+    used = jnp.arange(room)[:, None] < n_clusters
+    run = lloyd(points, weights, jnp.where(used, per_mass(sums[:, 1:], sums[:, 0]), jnp.inf))
+    return jax.tree.map(lambda leaf: leaf[None], run)

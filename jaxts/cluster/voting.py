@@ -1,41 +1,31 @@
-"""Fit NPEC to series: on their own values as published, or on their shape profile."""
+"""NPEC's recipes: embed the series' values as published, or their profile, and vote."""
 
 from functools import partial
 from typing import NamedTuple
 
-import jax
 import jax.numpy as jnp
 import numpy as np
+from jaxtyping import Array
 
-from jaxts.backend.blas import serial_blas
-from jaxts.backend.padding import pad_rows, padded_size, row_mask
+from jaxts.backend.padding import pad_rows
 from jaxts.backend.precision import matmul
 from jaxts.backend.programs import program
-from jaxts.cluster.members import Ballot, Ensemble, fit_ensemble
-from jaxts.cluster.membership import LEAST_SPREAD, measure_clusters
-from jaxts.cluster.voters import (
-    Outcome,
-    ProfileProjection,
-    Voters,
-    directions,
-    outcome_of,
-    uncompressed,
-    vote_on,
-)
-from jaxts.represent.encoder import (
-    fit_profile,
-)
+from jaxts.backend.stages import Stages
+from jaxts.cluster.choice import Representation
+from jaxts.cluster.ensemble import fit_ensemble
+from jaxts.cluster.placement import Fit, Model, conclude, for_all_series
+from jaxts.cluster.spectral import room_for
+from jaxts.represent.encoder import View, directions_of
 from jaxts.represent.npe import preserving_axes
-from jaxts.represent.outline import Grouping, find_plain_groups
 from jaxts.represent.pca import components_needed
 from jaxts.represent.projection import (
     DEFAULT_COMPONENTS,
     NpeSettings,
-    along,
     centre,
     npe_axes,
     paa_axes,
     pca_axes,
+    project,
 )
 from jaxts.series.canonical import Series
 from jaxts.series.landmarks import Landmarks
@@ -50,91 +40,91 @@ class VoteSettings(NamedTuple):
     seed: int
 
 
-def fit_on_values(series: Series, settings: VoteSettings) -> tuple[Voters, Outcome]:
-    """The paper's method, on all the series."""
-    centring, points = centre(series)
+def vote_on_values(series: Series, settings: VoteSettings, stages: Stages) -> tuple[Fit, int]:
+    """The paper's method, on all the series; and the dimension of its embedding."""
+    centring, rows = stages.once("centred", None, partial(centre, series))
     axes, most = None, settings.n_components or DEFAULT_COMPONENTS
     if settings.embedding == "npe":
-        axes = npe_axes(points, len(series), settings.npe)[:, :most].copy()
+        axes = stages.once("npe", settings.npe, partial(npe_axes, rows, len(series), settings.npe))
     elif settings.embedding == "pca":
-        axes = pca_axes(points, len(series))[:, :most].copy()
+        axes = stages.once("pca", None, partial(pca_axes, rows, len(series)))
     elif settings.embedding == "paa":
-        axes = paa_axes(len(centring.mean), series.n_channels, most)
-    width = points.shape[1] if axes is None else axes.shape[1]
+        axes, most = paa_axes(len(centring.mean), series.n_channels, most), rows.shape[1]
+    width = rows.shape[1] if axes is None else min(axes.shape[1], most)
     # The data decides the width, so zero axes keep a few more series from compiling again.
-    points = along(points, None if axes is None else np.pad(axes, ((0, 0), (0, -width % 8))))
-    ensemble, ballot = _fit_ensemble(points, len(series), settings)
-    ensemble = ensemble._replace(centres=ensemble.centres[:, :, :width].copy())
-    encoded = uncompressed(np.asarray(points)[: len(series), :width])
-    variance = float(encoded.points.var(axis=0).sum()) or 1.0
-    extents = measure_clusters(
-        encoded, ballot.labels, np.arange(len(series)), LEAST_SPREAD * variance
+    axes = None if axes is None else np.pad(axes[:, :width], ((0, 0), (0, -width % 8)))
+    encoded, weights = (
+        project(rows, None, axes),
+        pad_rows(np.ones(len(series), rows.dtype), len(rows)),
     )
-    return Voters(centring._replace(axes=axes), ensemble, extents), outcome_of(
-        extents, encoded, ballot
+    points = Representation(
+        "values", centring._replace(axes=axes), encoded, None, encoded.points, weights
     )
+    judge, placed, medoids = _vote(points, len(series), settings)
+    placed = placed._make(leaf[: len(series)] for leaf in placed)
+    placed = placed._replace(labels=placed.labels.astype(np.intp))
+    return Fit(Model(None, points.encoder, judge), placed, medoids), width
 
 
-@serial_blas()
-def fit_on_profile(landmarks: Landmarks, settings: VoteSettings) -> tuple[Voters, Outcome]:
+def vote_on_landmarks(
+    landmarks: Landmarks, points: Representation, settings: VoteSettings, stages: Stages
+) -> tuple[Fit, int]:
     """Fit on the landmarks, and let the members vote on the other series."""
-    if grouping := find_plain_groups(landmarks, settings.n_clusters):
-        voters, outcome = _unanimous(grouping, landmarks.rows, settings.n_members)
-    else:
-        encoder, encoded = fit_profile(landmarks)
-        projection = ProfileProjection(encoder, _profile_axes(encoded.points, settings))
-        points = directions(
-            pad_rows(encoded.points, padded_size(len(encoded.points))), projection.axes
-        )
-        ensemble, ballot = _fit_ensemble(points, len(encoded.points), settings)
-        extents = measure_clusters(encoded, ballot.labels, landmarks.rows)
-        voters, outcome = (
-            Voters(projection, ensemble, extents),
-            outcome_of(extents, encoded, ballot),
-        )
-    return voters, landmarks.extend(outcome, partial(vote_on, voters))
-
-
-def _fit_ensemble(
-    points: jax.Array, n_points: int, settings: VoteSettings
-) -> tuple[Ensemble, Ballot]:
-    n_clusters = min(settings.n_clusters, n_points)
-    return fit_ensemble(points, n_points, n_clusters, settings.n_members, settings.seed)
-
-
-def _unanimous(grouping: Grouping, rows: np.ndarray, n_members: int) -> tuple[Voters, Outcome]:
-    """Plain groups leave nothing to vote on: every member is given their centres."""
-    extents = measure_clusters(grouping.encoded, grouping.labels, rows)
-    clusters = np.arange(len(extents.centres), dtype=np.int32)
-    weights = np.full(n_members, 1 / n_members, extents.centres.dtype)
-    centres = np.tile(extents.centres, (n_members, 1, 1))
-    ensemble = Ensemble(centres, np.tile(clusters, (n_members, 1)), weights, clusters)
-    ballot = Ballot(grouping.labels.astype(np.intp), np.ones(len(grouping.labels), weights.dtype))
-    voters = Voters(ProfileProjection(grouping.encoder, None), ensemble, extents)
-    return voters, outcome_of(extents, grouping.encoded, ballot)
-
-
-def _profile_axes(points: np.ndarray, settings: VoteSettings) -> np.ndarray:
-    """The axes of the embedding, among the principal components that `points` already are."""
-    axes = np.eye(points.shape[1], dtype=points.dtype)
-    if settings.embedding is None:
-        return axes
-    if settings.embedding == "npe":
-        size = padded_size(len(points))
+    width = points.directions.shape[1]
+    # The outline has few axes already, and an embedding would only raise its noise.
+    if points.similarity == "profile" and settings.embedding is not None:
+        most = settings.n_components or max(2 * settings.n_clusters, FEWEST_COMPONENTS)
         n_neighbors, variance, reg = settings.npe
-        rows = pad_rows(points, size), row_mask(len(points), size)
-        axes = np.asarray(_scaled_npe(*rows, variance, reg, min(n_neighbors, size - 1)))
-    most = settings.n_components or 2 * settings.n_clusters
-    return axes[:, : max(min(most, np.count_nonzero(axes.any(axis=0))), 1)].copy()
+        n_neighbors = (
+            min(n_neighbors, len(points.weights) - 1) if settings.embedding == "npe" else 0
+        )
+        parts = points.encoded.points, points.view, points.weights
+        view, directions, used = _embed(*parts, variance, reg, n_neighbors, min(most, width))
+        points, width = (
+            points._replace(view=view, directions=directions),
+            max(int(used), 1),
+        )
+    judge, placed, medoids = _vote(points, len(landmarks.rows), settings)
+    return for_all_series(landmarks, points, judge, placed, medoids, stages), width
 
 
-@program(static=("n_neighbors",))
-def _scaled_npe(
-    points: jax.Array, valid: jax.Array, variance: float, reg: float, n_neighbors: int
-) -> jax.Array:
-    """NPE axes, scaled so that those along which neighbours agree best count most."""
-    kept = jnp.arange(points.shape[1]) < components_needed(jnp.sum(points**2, axis=0), variance)
-    points = jnp.where(kept[None], points, 0)
-    axes, errors = preserving_axes(points, n_neighbors, reg, valid)
-    spreads = jnp.linalg.norm(matmul(points, axes), axis=0) * jnp.maximum(errors, 1e-4) ** 0.25
-    return jnp.where((kept & (spreads > 0))[None], axes / spreads[None], 0)
+FEWEST_COMPONENTS = 12
+
+
+def _vote(points: Representation, n_points: int, settings: VoteSettings) -> tuple:
+    n_clusters, published = min(settings.n_clusters, n_points), points.similarity == "values"
+    ensemble = fit_ensemble(
+        points.directions, points.weights, n_clusters, settings.n_members, settings.seed, published
+    )
+    return conclude(points._replace(neighbors=None), None, room_for(n_clusters), ensemble)
+
+
+@program(static=("n_neighbors", "width"))
+def _embed(
+    points: Array,
+    whitening: View,
+    weights: Array,
+    variance: float,
+    reg: float,
+    n_neighbors: int,
+    width: int,
+) -> tuple[View, Array, Array]:
+    """The first axes of NPE or, without neighbours, of PCA; the directions; and the axes in use.
+
+    NPE's are scaled so that those along which neighbours agree best count most.
+    """
+    axes = jnp.eye(points.shape[1], dtype=points.dtype)
+    if n_neighbors:
+        rows = directions_of(points, whitening) * weights[:, None]
+        kept = jnp.arange(len(axes)) < components_needed(jnp.sum(rows**2, axis=0), variance)
+        rows = jnp.where(kept[None], rows, 0)
+        axes, errors = preserving_axes(rows, n_neighbors, reg, weights > 0)
+        spreads = (
+            jnp.linalg.norm(matmul(rows, axes), axis=0) * jnp.maximum(errors, 1e-4) ** ERROR_POWER
+        )
+        axes = jnp.where((kept & (spreads > 0))[None], axes / spreads[None], 0)
+    view = whitening._replace(view_axes=matmul(whitening.view_axes, axes[:, :width]))
+    return view, directions_of(points, view), jnp.sum(view.view_axes.any(axis=0))
+
+
+ERROR_POWER = 0.5

@@ -6,12 +6,14 @@ from typing import Any
 import numpy as np
 from sklearn.exceptions import ConvergenceWarning
 
+from jaxts.backend.stages import Stages
+from jaxts.series.alignment import ALIGNMENTS
 from jaxts.series.canonical import Series
 from jaxts.series.landmarks import N_LANDMARKS, Landmarks, choose_landmarks
 from jaxts.series.scaler import SCALINGS
 from jaxts.settings import check_choice, check_count, check_seed
 
-PROFILE_DEFAULTS = {"scaling": "auto", "n_landmarks": N_LANDMARKS}
+PROFILE_DEFAULTS = {"align": "auto", "scaling": "auto", "n_landmarks": N_LANDMARKS}
 
 
 def refuse_unused(estimator: Any, defaults: dict[str, Any], context: str, remedy: str) -> None:
@@ -63,14 +65,16 @@ def warn_if_too_few(n_distinct: int, n_clusters: int) -> None:
         warnings.warn(message, ConvergenceWarning, stacklevel=4)
 
 
-def checked_landmarks(estimator: Any, series: Series, n_clusters: int | None) -> Landmarks:
-    """The landmarks that the estimator's `scaling`, `n_landmarks` and `random_state` ask for."""
+def checked_landmarks(
+    estimator: Any, series: Series, n_clusters: int | None, stages: Stages
+) -> Landmarks:
+    """The landmarks that the estimator's settings ask for."""
+    check_choice("align", estimator.align, ALIGNMENTS)
     check_choice("scaling", estimator.scaling, SCALINGS)
     most = estimator.n_landmarks
     if most is not None:
         most = check_count("n_landmarks", most, least=n_clusters or 1)
-    landmarks = choose_landmarks(
-        series, estimator.scaling, most, check_seed(estimator.random_state)
-    )
+    settings = estimator.align, estimator.scaling, most, check_seed(estimator.random_state)
+    landmarks = stages.once("landmarks", settings, lambda: choose_landmarks(series, *settings))
     warn_if_too_few(len(landmarks.rows), n_clusters or 1)
     return landmarks

@@ -5,6 +5,7 @@ from typing import Any, Self
 import numpy as np
 from sklearn.base import ClassNamePrefixFeaturesOutMixin, TransformerMixin
 
+from jaxts.cluster.placement import points_of
 from jaxts.estimators.base import SeriesEstimator
 from jaxts.represent.projection import (
     DEFAULT_COMPONENTS,
@@ -12,7 +13,6 @@ from jaxts.represent.projection import (
     Projection,
     centre,
     npe_axes,
-    project,
 )
 from jaxts.settings import check_count, check_number
 
@@ -100,7 +100,7 @@ class NPE(ClassNamePrefixFeaturesOutMixin, TransformerMixin, SeriesEstimator):
     def transform(self, X: Any) -> np.ndarray:
         """The embedding of each series of `X`, in the units of `X`."""
         series = self._new_series(X)
-        embedded = project(self._projection, series)
+        embedded = points_of(None, self._projection, series)
         return np.multiply(
             embedded, self._projection.scale, dtype=series.take(slice(1)).padded().dtype
         )

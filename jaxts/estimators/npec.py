@@ -5,9 +5,10 @@ from typing import Any, Self
 import numpy as np
 
 from jaxts.backend.devices import Devices, on_devices
-from jaxts.cluster.voters import Outcome, Voters, coordinates_of, predict_labels, vote_on
-from jaxts.cluster.voting import VoteSettings, fit_on_profile, fit_on_values
-from jaxts.estimators.base import SeriesClusterer
+from jaxts.backend.stages import Stages
+from jaxts.cluster.choice import represent
+from jaxts.cluster.placement import Model
+from jaxts.cluster.voting import VoteSettings, vote_on_landmarks, vote_on_values
 from jaxts.estimators.checks import (
     PROFILE_DEFAULTS,
     check_enough_series,
@@ -16,33 +17,35 @@ from jaxts.estimators.checks import (
     warn_if_too_few,
 )
 from jaxts.estimators.npe import check_npe_settings
-from jaxts.series.canonical import Series
+from jaxts.estimators.placed import PlacingClusterer
 from jaxts.series.landmarks import N_LANDMARKS, choose_landmarks
 from jaxts.settings import RandomState, check_choice, check_count, check_seed
 
-EMBEDDINGS = {"profile": ["npe", "pca", None], "values": ["npe", "pca", "paa", None]}
+REPRESENTATIONS = ["auto", "outline", "profile", "values"]
 
 
-class NPEC(SeriesClusterer):
+class NPEC(PlacingClusterer):
     """Embed the series, run k-means many times, and let the runs vote.
 
     Parameters
     ----------
     n_clusters : int
-        The clusters in each run. One that wins no series is dropped.
+        The clusters in each run. With "values", one that wins no series is dropped.
     n_members : int
         The number of runs.
-    representation : "profile" or "values"
-        What is embedded: the series' `ShapeProfile`, or their own values as in the paper.
+    representation : "auto", "outline", "profile" or "values"
+        What is clustered: see `SDCTS`'s `similarity`. The paper clusters the "values".
     embedding : "npe", "pca", "paa" or None
-        None clusters the representation as it is. "paa" needs "values".
+        None clusters the representation as it is. "paa" needs "values". An outline is never
+        embedded.
     n_components : int or None
         The dimension of the embedding (of each channel, for "paa"), or all that there are if
-        they are fewer. None means twice `n_clusters` for "profile", and 30 for "values".
+        they are fewer. None means twice `n_clusters`, at least 12, for a profile,
+        and 30 for "values".
     n_neighbors, variance, reg
         See `NPE`.
-    scaling, n_landmarks
-        With "profile": see `SDCTS`.
+    align, scaling, n_landmarks
+        But for "values": see `SDCTS`.
     devices : None, "all", int, list of devices or Mesh
         Spread the work over several devices.
     channel_axis : None, -1 or 1
@@ -54,8 +57,10 @@ class NPEC(SeriesClusterer):
     labels_ : (series,) array
     vote_share_ : (series,) array
         The share of the vote, from 0 to 1, that each series' cluster won.
-    membership_ : (series,) array
-        See `membership`.
+    membership_, outlier_score_ : (series,) arrays
+        See `membership` and `outlier_score`.
+    similarity_, align_, explanation_ : str
+        The representation and the alignment that were used, and a sentence that says why.
     medoid_indices_ : (cluster,) array
         The position in `X` of each cluster's representative.
     cluster_centers_ : (cluster, time) or (cluster, time, channel) array
@@ -64,19 +69,20 @@ class NPEC(SeriesClusterer):
     n_clusters_, n_components_ : int
     """
 
-    _model: Voters
+    _model: Model
 
     def __init__(
         self,
         n_clusters: int = 8,
         n_members: int = 100,
         *,
-        representation: str = "profile",
+        representation: str = "auto",
         embedding: str | None = "npe",
         n_components: int | None = None,
         n_neighbors: int = 10,
         variance: float = 0.95,
         reg: float = 1.0,
+        align: str = "auto",
         scaling: str = "auto",
         n_landmarks: int | None = N_LANDMARKS,
         devices: Devices = None,
@@ -91,6 +97,7 @@ class NPEC(SeriesClusterer):
         self.n_neighbors = n_neighbors
         self.variance = variance
         self.reg = reg
+        self.align = align
         self.scaling = scaling
         self.n_landmarks = n_landmarks
         self.devices = devices
@@ -120,61 +127,47 @@ class NPEC(SeriesClusterer):
 
     def fit(self, X: Any, y: Any = None) -> Self:
         """Cluster the series of `X`. `y` is ignored."""
-        settings = self._checked_settings()
-        series = self._training_series(X)
-        check_enough_series(settings.n_clusters, series)
-        with on_devices(self.devices):
-            voters, outcome = self._fit_voters(series, settings)
-        self._model = voters
-        self.labels_, self.vote_share_, self.membership_ = outcome
-        self.medoid_indices_ = voters.extents.medoids
-        self.cluster_centers_ = series.take(self.medoid_indices_).as_given()
-        self.member_weights_ = voters.ensemble.weights
-        self.n_clusters_ = len(voters.ensemble.winners)
-        self.n_components_ = voters.ensemble.centres.shape[2]
-        self._remember_input(series)
-        return self
-
-    def predict(self, X: Any) -> np.ndarray:
-        """The cluster that wins the vote for each series of `X`."""
-        series = self._new_series(X)
-        with on_devices(self.devices):
-            return predict_labels(self._model, series)
+        return self._fit(X, Stages())
 
     def vote_share(self, X: Any) -> np.ndarray:
         """The share of the vote that the predicted cluster wins, for each series of `X`."""
-        return self._vote_on(X).shares
+        return self._place(X).agreement
 
-    def membership(self, X: Any) -> np.ndarray:
-        """How firmly each series of `X` belongs to its predicted cluster, from 0 to 1.
-
-        It is the vote share for a typical member, and below 0.1 for a series that fits no cluster.
-        """
-        return self._vote_on(X).membership
-
-    def _fit_voters(self, series: Series, settings: VoteSettings) -> tuple[Voters, Outcome]:
-        if self.representation == "profile":
-            return fit_on_profile(checked_landmarks(self, series, settings.n_clusters), settings)
-        voters, outcome = fit_on_values(series, settings)
-        if len(voters.ensemble.winners) < settings.n_clusters:
-            distinct = choose_landmarks(series, "dataset", None, settings.seed).rows
-            warn_if_too_few(len(distinct), settings.n_clusters)
-        return voters, outcome
-
-    def _vote_on(self, X: Any) -> Outcome:
-        series = self._new_series(X)
+    def _fit(self, X: Any, stages: Stages) -> Self:
+        settings, series = self._checked_settings(), self._training_series(X)
+        check_enough_series(settings.n_clusters, series)
         with on_devices(self.devices):
-            return vote_on(self._model, series)
-
-    def _coordinates(self, series: Series) -> np.ndarray:
-        return coordinates_of(self._model, series)
+            if self.representation == "values":
+                similarity, reason = "values", "it was asked for"
+                fit, width = vote_on_values(series, settings, stages)
+                if len(fit.medoids) < settings.n_clusters:
+                    distinct = choose_landmarks(
+                        series, "stretch", "dataset", settings.n_clusters, 0
+                    )
+                    warn_if_too_few(len(distinct.rows), settings.n_clusters)
+            else:
+                landmarks = checked_landmarks(self, series, settings.n_clusters, stages)
+                points, reason = represent(
+                    landmarks, self.representation, settings.n_clusters, stages
+                )
+                fit, width = vote_on_landmarks(landmarks, points, settings, stages)
+                similarity = points.similarity
+            self._adopt(fit, series, similarity, reason)
+        self.vote_share_, self.n_components_ = fit.placement.agreement, width
+        self.member_weights_ = np.array(fit.model.judge.rule.member_weights)  # type: ignore[union-attr]
+        return self
 
     def _checked_settings(self) -> VoteSettings:
-        check_choice("representation", self.representation, EMBEDDINGS)
-        context = f"representation={self.representation!r}"
-        check_choice(f"With {context}, embedding", self.embedding, EMBEDDINGS[self.representation])
-        if self.representation == "values":
-            refuse_unused(self, PROFILE_DEFAULTS, context, "use representation='profile'")
+        check_choice("representation", self.representation, REPRESENTATIONS)
+        context, published = (
+            f"representation={self.representation!r}",
+            self.representation == "values",
+        )
+        check_choice(
+            f"With {context}, embedding", self.embedding, ["npe", "pca", None] + ["paa"] * published
+        )
+        if published:
+            refuse_unused(self, PROFILE_DEFAULTS, context, "use representation='auto'")
         return VoteSettings(
             check_count("n_clusters", self.n_clusters),
             check_count("n_members", self.n_members),

@@ -2,14 +2,17 @@
 
 from typing import Any, Self
 
+import jax
 import numpy as np
 from sklearn.base import ClassNamePrefixFeaturesOutMixin, TransformerMixin
 
 from jaxts.backend.devices import Devices, on_devices
+from jaxts.backend.streaming import join
+from jaxts.cluster.placement import points_of
 from jaxts.estimators.base import SeriesEstimator
-from jaxts.represent.encoder import N_COMPONENTS, SAMPLE, Encoder, encode_series, fit_profile
+from jaxts.represent.encoder import N_COMPONENTS, SAMPLE, Encoder, fit_profile
 from jaxts.series.landmarks import choose_landmarks
-from jaxts.series.scaler import SCALINGS
+from jaxts.series.scaler import SCALINGS, Scaler
 from jaxts.settings import RandomState, check_choice, check_count, check_seed
 
 
@@ -17,8 +20,8 @@ class ShapeProfile(ClassNamePrefixFeaturesOutMixin, TransformerMixin, SeriesEsti
     """Turn each series into a short vector, in which like shapes lie close together.
 
     The profile counts the slopes, lengths and rises of the segments between a series' feature
-    points, and short patterns at several time scales. With the series' values and spectrum, these
-    are compressed to principal components. `SDCTS` and `NPEC` cluster it by default.
+    points, and short patterns and words at several time scales. With the series' values and
+    spectrum, these are compressed to principal components.
 
     Parameters
     ----------
@@ -31,7 +34,7 @@ class ShapeProfile(ClassNamePrefixFeaturesOutMixin, TransformerMixin, SeriesEsti
     channel_axis : None, -1 or 1
         Where a 3-D array has its channels: last by default, or 1 for aeon's order.
     random_state : int, RandomState or None
-        Chooses the series, 750 at most, that the bins and the components are fitted on.
+        Chooses the series, 768 at most, that the bins and the components are fitted on.
 
     Attributes
     ----------
@@ -45,6 +48,7 @@ class ShapeProfile(ClassNamePrefixFeaturesOutMixin, TransformerMixin, SeriesEsti
     (60, 48)
     """
 
+    _scaler: Scaler
     _encoder: Encoder
 
     def __init__(
@@ -73,9 +77,13 @@ class ShapeProfile(ClassNamePrefixFeaturesOutMixin, TransformerMixin, SeriesEsti
         check_choice("scaling", self.scaling, SCALINGS)
         seed = check_seed(self.random_state)
         series = self._training_series(X)
-        landmarks = choose_landmarks(series, self.scaling, SAMPLE, seed)
+        landmarks = choose_landmarks(series, "stretch", self.scaling, SAMPLE, seed)
         with on_devices(self.devices):
-            self._encoder, (points, residuals) = fit_profile(landmarks, n_components)
+            encoder, blocks, _ = fit_profile(landmarks, n_components)
+        self._scaler, self._encoder = landmarks.scaler, jax.device_get(encoder)
+        points, residuals, _ = (
+            leaf[: len(landmarks.rows)] for leaf in join(jax.device_get(blocks))
+        )
         variances = np.mean(points**2, axis=0)
         self.explained_variance_ratio_ = variances / (variances.sum() + residuals.mean() or 1)
         self.n_components_ = n_components
@@ -86,7 +94,7 @@ class ShapeProfile(ClassNamePrefixFeaturesOutMixin, TransformerMixin, SeriesEsti
         """The profile of each series of `X`. Over the fitted series its variance is at most 1."""
         series = self._new_series(X)
         with on_devices(self.devices):
-            return encode_series(self._encoder, series).points
+            return points_of(self._scaler, self._encoder, series)
 
     @property
     def _n_features_out(self) -> int:

@@ -7,7 +7,7 @@ from sklearn.utils.metaestimators import available_if
 
 from jaxts.backend.devices import Devices, on_devices
 from jaxts.backend.stages import Stages
-from jaxts.cluster.landmarks import ProfileModel, fit_profile_clusters, place, predict_labels
+from jaxts.cluster.placement import Model
 from jaxts.cluster.sequential import (
     MAX_ERROR,
     THRESHOLD,
@@ -16,7 +16,7 @@ from jaxts.cluster.sequential import (
     predict_aligned,
     similarities_among,
 )
-from jaxts.estimators.base import SeriesClusterer
+from jaxts.cluster.shapes import Search, cluster_as_shown, cluster_shapes
 from jaxts.estimators.checks import (
     PROFILE_DEFAULTS,
     check_enough_series,
@@ -24,33 +24,41 @@ from jaxts.estimators.checks import (
     checked_landmarks,
     refuse_unused,
 )
-from jaxts.represent.encoder import encode_series
+from jaxts.estimators.placed import PlacingClusterer
 from jaxts.series.canonical import Series
 from jaxts.series.landmarks import N_LANDMARKS
 from jaxts.settings import RandomState, check_choice, check_count, check_number
 
+SIMILARITIES = ["auto", "outline", "profile", "aligned"]
 
-def _uses_profile(estimator: "SDCTS") -> bool:
+
+def _gives_scores(estimator: "SDCTS") -> bool:
     if estimator.similarity == "aligned":
-        raise AttributeError("membership needs similarity='profile'.")
+        raise AttributeError("similarity='aligned' gives no scores. Use the default similarity.")
     return True
 
 
-class SDCTS(SeriesClusterer):
+class SDCTS(PlacingClusterer):
     """Cluster series by shape in three stages: reduce, compare, assign.
 
     Parameters
     ----------
     n_clusters : int or None
         The number of clusters, if it is known.
-    similarity : "profile" or "aligned"
-        How reduced series are compared: by their `ShapeProfile`, or by the paper's eq. 12.
+    similarity : "auto", "outline", "profile" or "aligned"
+        "outline" compares when series are high and low. "profile" compares their `ShapeProfile`:
+        texture and local patterns, wherever they lie. "auto" chooses between the two from the
+        data. "aligned" is the paper's eq. 12.
     resolution : float
         Without `n_clusters`: 2 asks for twice the clusters that the data suggests, 0.5 for half.
+    align : "auto", "time", "stretch" or "keep"
+        How series get common steps. "time" lines them up by their dates, or else their positions,
+        and compares them where they overlap. "stretch" resamples each to one length. "keep" takes
+        a stretch of one length from each, around its event if it has one.
     scaling : "auto", "series" or "dataset"
         "series" standardises each channel of each series, so only shape counts. "dataset"
         standardises each channel over all series, so level and amplitude count too. "auto" is
-        "series" for one channel and "dataset" for several.
+        "series" for one channel and both ways for several.
     n_landmarks : int or None
         The most series to find the clusters among. Others are placed as `predict` places them.
         None uses all, in time that grows with the square of their number.
@@ -67,9 +75,13 @@ class SDCTS(SeriesClusterer):
     Attributes
     ----------
     labels_ : (series,) array
-        With "profile" and no examples, cluster 0 is the largest.
-    membership_ : (series,) array
-        With "profile": see `membership`.
+        Without examples, and but for "aligned", cluster 0 is the largest.
+    membership_, outlier_score_ : (series,) arrays
+        See `membership` and `outlier_score`. "aligned" has neither.
+    similarity_, align_ : str
+        What was used.
+    explanation_ : str
+        A sentence that says so, and why.
     n_clusters_ : int
     medoid_indices_ : (cluster,) array
         The position in `X` of each cluster's representative.
@@ -84,14 +96,15 @@ class SDCTS(SeriesClusterer):
     (3, 64)
     """
 
-    _model: ProfileModel | AlignedModel
+    _model: Model | AlignedModel
 
     def __init__(
         self,
         n_clusters: int | None = None,
-        similarity: str = "profile",
+        similarity: str = "auto",
         *,
         resolution: float = 1.0,
+        align: str = "auto",
         scaling: str = "auto",
         n_landmarks: int | None = N_LANDMARKS,
         max_error: float | None = None,
@@ -103,6 +116,7 @@ class SDCTS(SeriesClusterer):
         self.n_clusters = n_clusters
         self.similarity = similarity
         self.resolution = resolution
+        self.align = align
         self.scaling = scaling
         self.n_landmarks = n_landmarks
         self.max_error = max_error
@@ -124,47 +138,36 @@ class SDCTS(SeriesClusterer):
         `examples` steers the clusters: one whole number for each series, its class or -1 for
         unknown. The classes, in rising order, become clusters 0, 1 and so on.
         """
-        check_choice("similarity", self.similarity, ["profile", "aligned"])
-        series = self._training_series(X)
-        fit = self._fit_profile if self.similarity == "profile" else self._fit_aligned
-        with on_devices(self.devices):
-            self.medoid_indices_ = fit(series, examples)
-        self.cluster_centers_ = series.take(self.medoid_indices_).as_given()
-        self.n_clusters_ = len(self.medoid_indices_)
-        self._remember_input(series)
-        return self
+        return self._fit(X, Stages(), examples=examples)
 
     def predict(self, X: Any) -> np.ndarray:
         """The cluster of each series of `X`. The clusters do not change."""
-        series = self._new_series(X)
+        if not isinstance(getattr(self, "_model", None), AlignedModel):
+            return super().predict(X)
         with on_devices(self.devices):
-            if isinstance(self._model, AlignedModel):
-                return predict_aligned(self._model, series)
-            return predict_labels(self._model, series)
+            return predict_aligned(self._model, self._new_series(X))  # type: ignore[arg-type]
 
-    @available_if(_uses_profile)
-    def membership(self, X: Any) -> np.ndarray:
-        """How firmly each series of `X` belongs to its predicted cluster, from 0 to 1.
-
-        It is near 1 for a typical member, near 0.5 between two clusters, and below 0.1 for a
-        series that fits no cluster.
-        """
-        series = self._new_series(X)
-        if isinstance(self._model, AlignedModel):
-            raise ValueError("The model was fitted with similarity='aligned'. Fit it again.")
-        with on_devices(self.devices):
-            return place(self._model, series).membership
+    membership = available_if(_gives_scores)(PlacingClusterer.membership)
+    outlier_score = available_if(_gives_scores)(PlacingClusterer.outlier_score)
 
     def _coordinates(self, series: Series) -> np.ndarray:
         """Eq. 12 gives series no coordinates, so their similarities to each other stand in."""
         if isinstance(self._model, AlignedModel):
             return similarities_among(series, self._model.max_error, self._model.members.shape[1])
-        return encode_series(self._model.encoder, series).points
+        return super()._coordinates(series)
 
-    def _fit_profile(self, series: Series, examples: Any) -> np.ndarray:
+    def _fit(self, X: Any, stages: Stages, examples: Any = None) -> Self:
+        check_choice("similarity", self.similarity, SIMILARITIES)
+        series = self._training_series(X)
+        with on_devices(self.devices):
+            fit = self._fit_aligned if self.similarity == "aligned" else self._fit_shapes
+            fit(series, stages, examples)
+        return self
+
+    def _fit_shapes(self, series: Series, stages: Stages, examples: Any) -> None:
         published = {"max_error": None, "threshold": None}
         remedy = "use SDCTS.as_published(); resolution makes these clusters finer or coarser"
-        refuse_unused(self, published, "similarity='profile'", remedy)
+        refuse_unused(self, published, f"similarity={self.similarity!r}", remedy)
         resolution = check_number("resolution", self.resolution, above=True)
         n_clusters = None
         if self.n_clusters is not None:
@@ -172,25 +175,30 @@ class SDCTS(SeriesClusterer):
             check_enough_series(n_clusters, series)
             refuse_unused(self, {"resolution": 1.0}, "n_clusters", "leave n_clusters out")
         classes = check_examples(examples, series, n_clusters)
-        landmarks = checked_landmarks(self, series, n_clusters)
-        model, placement = fit_profile_clusters(landmarks, n_clusters, resolution, classes)
-        self._model = model
-        self.labels_, self.membership_ = placement
-        return model.extents.medoids
+        landmarks = checked_landmarks(self, series, n_clusters, stages)
+        search = Search(self.similarity, n_clusters, resolution)
+        if classes is None:
+            fit, similarity, reason = cluster_shapes(landmarks, search, stages)
+        else:
+            fit, similarity, reason = cluster_as_shown(landmarks, search, classes)
+        self._adopt(fit, series, similarity, reason)
 
-    def _fit_aligned(self, series: Series, examples: Any) -> np.ndarray:
+    def _fit_aligned(self, series: Series, stages: Stages, examples: Any) -> None:
         if examples is not None:
-            raise ValueError("examples need similarity='profile', the default.")
+            raise ValueError(
+                "examples need similarity='profile', 'outline' or 'auto', the default."
+            )
         unused = {"n_clusters": None, "resolution": 1.0, **PROFILE_DEFAULTS}
         context = "similarity='aligned', where threshold decides the number of clusters"
-        refuse_unused(self, unused, context, "use similarity='profile'")
-        max_error = check_number(
-            "max_error", MAX_ERROR if self.max_error is None else self.max_error
+        refuse_unused(self, unused, context, "use similarity='auto'")
+        max_error = (
+            MAX_ERROR if self.max_error is None else check_number("max_error", self.max_error)
         )
-        threshold = check_number(
-            "threshold", THRESHOLD if self.threshold is None else self.threshold
+        threshold = (
+            THRESHOLD if self.threshold is None else check_number("threshold", self.threshold)
         )
-        self._model = model = fit_aligned(series, max_error, threshold, Stages())
+        self._model = model = fit_aligned(series, max_error, threshold, stages)
         self.labels_ = model.labels.copy()
-        self.__dict__.pop("membership_", None)
-        return model.medoids.copy()
+        for name in ("membership_", "outlier_score_"):
+            self.__dict__.pop(name, None)
+        self._describe(series, model.medoids.copy(), "aligned", "stretch", "it was asked for")

@@ -15,15 +15,6 @@ import jax
 from jax.sharding import Mesh
 from sklearn.base import BaseEstimator
 
-# Until the records' fields have these names themselves.
-RENAMED = {
-    ("Scaler", "mean"): "channel_mean",
-    ("Scaler", "deviation"): "channel_deviation",
-    ("Ensemble", "centres"): "member_centres",
-    ("Ensemble", "weights"): "member_weights",
-    ("ProfileProjection", "axes"): "embedding_axes",
-}
-
 
 class Estimator(BaseEstimator):
     """A scikit-learn estimator that `jaxts.save` takes, and whose `devices` may be JAX's own."""
@@ -99,7 +90,7 @@ def _leaves(name: str, value: Any) -> Iterator[tuple[str, Any]]:
     """The values in a nest of NamedTuples, with their field names. None is left out."""
     if isinstance(value, tuple) and hasattr(value, "_asdict"):
         for field, part in value._asdict().items():
-            yield from _leaves(RENAMED.get((type(value).__name__, field), field), part)
+            yield from _leaves(field, part)
     elif value is not None:
         yield name, value
 
@@ -124,9 +115,7 @@ def _rebuilt_record(record: Any, state: dict[str, Any]) -> tuple[Any, set[str]]:
     fields, used = {}, set()
     for field, hint in get_type_hints(record).items():
         try:
-            fields[field], names = _rebuilt(
-                RENAMED.get((record.__name__, field), field), hint, state
-            )
+            fields[field], names = _rebuilt(field, hint, state)
             used |= names
         except KeyError:
             if field not in record._field_defaults:

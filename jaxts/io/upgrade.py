@@ -4,8 +4,19 @@ from typing import Any
 
 import numpy as np
 
-from jaxts.estimators.state import RENAMED
+from jaxts.represent import histograms, patterns
 from jaxts.tracking.history import as_columns
+
+# Fields of format 1's records that have other names now.
+RENAMED = {
+    ("Scaler", "mean"): "channel_mean",
+    ("Scaler", "deviation"): "channel_deviation",
+    ("ProfileModel", "points"): "prototypes",
+    ("ProfileModel", "labels"): "prototype_labels",
+    ("ProfileProjection", "axes"): "view_axes",
+    ("Ensemble", "centres"): "member_centres",
+    ("Ensemble", "weights"): "member_weights",
+}
 
 
 def from_format_1(content: dict[str, Any]) -> dict[str, Any]:
@@ -18,6 +29,10 @@ def from_format_1(content: dict[str, Any]) -> dict[str, Any]:
         state |= _dkca(attributes["_stream"]["fields"], state.pop("history_"))
     for key in ("_model", "_encoder", "_projection", "_frame"):
         state |= _flat(key, attributes.get(key))
+    if "length" in state:
+        state |= _encoder(state)
+    if name in ("SDCTS", "NPEC") and state:
+        state = _clusterer(state)
     return {"estimator": name, "parameters": parameters, "output": output, "state": state}
 
 
@@ -30,6 +45,43 @@ def _flat(name: str, value: Any) -> dict[str, Any]:
         for field, part in value["fields"].items()
         for key, leaf in _flat(RENAMED.get((value["record"], field), field), part).items()
     }
+
+
+def _encoder(state: dict[str, Any]) -> dict[str, Any]:
+    """Series were stretched and not padded, far values were left alone, and words were absent."""
+    length, scaling = state["length"], "dataset" if "channel_mean" in state else "series"
+    added = {"align": "stretch", "width": length, "scaling": scaling, "farthest": np.inf}
+    added |= {key: state[key].ravel() for key in state if key.startswith("channel_")}
+    if "knots" in state:
+        steps = histograms.histogram_steps(length, length)
+        added |= {
+            "segment_steps": steps,
+            "windows": histograms.window_weights(steps).astype(state["knots"].dtype),
+            "pattern_steps": patterns.pattern_steps(length, length),
+            "pattern_taps": patterns.tap_offsets(length),
+        }
+    return added
+
+
+def _clusterer(state: dict[str, Any]) -> dict[str, Any]:
+    """With the constants that its scores had, and with what it used."""
+    similarity = "profile" if "knots" in state else "outline"
+    if "length" not in state:
+        similarity = "aligned" if "members" in state else "values"
+    explanation = f"The series were compared as jaxts 0.1 did for similarity {similarity!r}."
+    state |= {"similarity_": similarity, "align_": "stretch", "explanation_": explanation}
+    if "spreads" in state:
+        del state["medoids"]
+        state["half_typical"], state["blending"] = np.array([3, 0], state["centres"].dtype)
+        state["spreads"] = state["spreads"].astype(state["centres"].dtype)
+    if "view_axes" in state:
+        state["view_floor"] = np.zeros((), state["view_axes"].dtype)
+    if "prototypes" in state:
+        state["bandwidths"] = state["spreads"]
+    if "winners" in state:
+        winners, aligned = state.pop("winners"), state.pop("aligned")
+        state["votes_for"] = np.where(np.isin(aligned, winners), winners.searchsorted(aligned), -1)
+    return state
 
 
 def _dkca(stream: dict[str, Any], steps: list[dict[str, Any]]) -> dict[str, Any]:

@@ -7,12 +7,10 @@ at equal times forgives a shift or a warp, and keeping their signs tells a rise 
 import jax.numpy as jnp
 import numpy as np
 from jax import lax
-from jaxtyping import Array, Float
+from jaxtyping import Array, Float, Int
 
 from jaxts.backend.blocks import map_blocks
-from jaxts.backend.devices import spread_rows
 from jaxts.backend.precision import matmul
-from jaxts.backend.programs import program
 from jaxts.backend.tuning import block_rows
 from jaxts.represent.feature_points import feature_points
 from jaxts.represent.segments import segments
@@ -26,28 +24,30 @@ N_WINDOWS = 4
 NARROWEST_BIN = 1e-3
 
 
-def spaced_steps(n_steps: int, most: int) -> np.ndarray:
-    """All time steps, or `most` evenly spaced ones."""
-    return np.linspace(0, n_steps - 1, min(n_steps, most)).round().astype(np.int32)
+def spaced_steps(length: int, most: int) -> np.ndarray:
+    """All time steps and then -1, or `most` evenly spaced ones."""
+    steps = np.linspace(0, length - 1, min(length, most)).round().astype(np.int32)
+    return np.pad(steps, (0, most - len(steps)), constant_values=-1)
 
 
-@program(one_core=True)
+def histogram_steps(length: int, width: int) -> np.ndarray:
+    """The steps at which segments are counted."""
+    return spaced_steps(length, min(width, max(64, min(width // 3, 128), width // 8)))
+
+
 def segment_features(
-    values: Float[Array, "series channel time"],
-) -> Float[Array, "series channel tolerance 4 step"]:
-    """The slope, rise and length of the segment, and the level, at evenly spaced steps."""
-    n_steps = values.shape[2]
-    steps = spaced_steps(n_steps, max(64, min(n_steps // 3, 128), n_steps // 8))
-
-    def of_rows(rows: Array) -> Array:
-        copies = jnp.repeat(rows, len(TOLERANCES), axis=0)
-        tolerances = jnp.asarray(np.tile(TOLERANCES, len(rows)), values.dtype)
-        lines = segments(copies, feature_points(copies, tolerances))
-        features = (lines.slope * n_steps, lines.rise, lines.length, copies)
-        return jnp.stack([part[:, steps] for part in features], axis=1).reshape(len(rows), -1)
-
-    features = spread_rows(of_rows, values.reshape(-1, n_steps))
-    return features.reshape(*values.shape[:2], len(TOLERANCES), 4, len(steps))
+    values: Float[Array, "series width"], length: Int[Array, ""], steps: Int[Array, " step"]
+) -> Float[Array, "series tolerance 4 step"]:
+    """The slope, rise and length of the segment, and the level, at those steps."""
+    copies = jnp.repeat(values, len(TOLERANCES), axis=0)
+    tolerances = jnp.asarray(np.tile(TOLERANCES, len(values)), values.dtype)
+    kept = feature_points(copies, tolerances, jnp.full(len(copies), length))
+    lines = segments(copies, kept | (jnp.arange(values.shape[1]) >= length - 1)[None])
+    # The last step belongs to the last segment, and not to the padding.
+    leaving = jnp.clip(steps, 0, length - 2)
+    slope, rise, span = (part[:, leaving] for part in (lines.slope, lines.rise, lines.length))
+    features = jnp.stack([slope * length.astype(values.dtype), rise, span, copies[:, steps]], 1)
+    return features.reshape(len(values), len(TOLERANCES), 4, len(steps))
 
 
 def bin_knots(sample: Float[Array, "tolerance 4 draw"]) -> Float[Array, "tolerance 4 bin"]:
@@ -72,23 +72,24 @@ def soft_bins(
     return past(starts[:, :-1], slopes[:, :-1]) - past(starts[:, 1:], slopes[:, 1:])
 
 
-def window_weights(n_steps: int) -> np.ndarray:
+def window_weights(steps: np.ndarray) -> np.ndarray:
     """(step, window): the whole series, then overlapping triangles. Each column sums to 1."""
-    places = (np.arange(n_steps) + 0.5) / n_steps * (N_WINDOWS - 1)
+    places = (np.arange(len(steps)) + 0.5) / np.sum(steps >= 0) * (N_WINDOWS - 1)
     triangles = np.maximum(1 - np.abs(places[:, None] - np.arange(N_WINDOWS)), 0)
-    weights = np.column_stack([np.ones(n_steps), triangles])
+    weights = np.column_stack([np.ones(len(steps)), triangles]) * (steps >= 0)[:, None]
     return weights / np.maximum(weights.sum(axis=0), 1e-9)
 
 
 def joint_histograms(
-    features: Float[Array, "series tolerance 4 step"], knots: Float[Array, "tolerance 4 bin"]
+    features: Float[Array, "series tolerance 4 step"],
+    knots: Float[Array, "tolerance 4 bin"],
+    windows: Float[Array, "step window"],
 ) -> Float[Array, "series tolerance cell window"]:
     """Square roots of the time shares of (slope, length) and of (rise, level), in each window.
 
     Euclidean distance between square roots is Hellinger's, which lets rare segments count.
     """
     _, n_tolerances, _, n_steps = features.shape
-    windows = jnp.asarray(window_weights(n_steps), features.dtype)
 
     def shares(first: Array, second: Array) -> Array:
         cells = (first[:, :, :, None] * second[:, :, None]).reshape(-1, n_steps)

@@ -36,12 +36,20 @@ def tap_offsets(n_steps: int) -> np.ndarray:
     return dilations[:, None] * (np.arange(N_TAPS, dtype=np.int32) - N_TAPS // 2)
 
 
+def pattern_steps(length: int, width: int) -> np.ndarray:
+    """The steps at which patterns are counted."""
+    return spaced_steps(length, min(width, max(192, width // 4)))
+
+
 def pattern_thresholds(
-    values: Float[Array, "series time"], rows: Int[Array, " draw"], times: Int[Array, " draw"]
+    values: Float[Array, "series time"],
+    offsets: Int[Array, "scale tap"],
+    rows: Int[Array, " draw"],
+    times: Int[Array, " draw"],
 ) -> Float[Array, "scale kernel"]:
     """A different quantile of each kernel's responses, sampled at `values[rows, times]`."""
     n_steps = values.shape[1]
-    steps = tap_offsets(n_steps)[:, :, None] + times[None, None]
+    steps = offsets[:, :, None] + times[None, None]
     taps = jnp.where((steps >= 0) & (steps < n_steps), values[rows[None, None], steps], 0)
     responses = jnp.sort(_respond(taps))
     # Multiples of the golden ratio fill the range evenly.
@@ -52,25 +60,27 @@ def pattern_thresholds(
 
 
 def pattern_shares(
-    values: Float[Array, "series time"], thresholds: Float[Array, "scale kernel"]
+    values: Float[Array, "series time"],
+    offsets: Int[Array, "scale tap"],
+    steps: Int[Array, " step"],
+    thresholds: Float[Array, "scale kernel"],
 ) -> Float[Array, "series pattern"]:
-    """The share of time steps at which each kernel's response exceeds its threshold."""
+    """The share of `steps` at which each kernel's response exceeds its threshold."""
     n_series, n_steps = values.shape
-    offsets = tap_offsets(n_steps)
-    reach = int(offsets.max())
+    reach = int(tap_offsets(n_steps).max())
     padded = jnp.pad(values.T, ((reach, reach), (0, 0)))
-    times = spaced_steps(n_steps, max(192, n_steps // 4)) + reach
 
     def exceeds(time: Array) -> Array:
-        taps = padded.at[time + offsets].get(mode="promise_in_bounds")
-        return (_respond(taps) > thresholds[:, :, None]).astype(values.dtype)
+        taps = padded.at[time + reach + offsets].get(mode="promise_in_bounds")
+        return ((_respond(taps) > thresholds[:, :, None]) & (time >= 0)).astype(values.dtype)
 
+    count = jnp.sum(steps >= 0)
     if current_tuning().cheap_loops:
         none = jnp.zeros((*thresholds.shape, n_series), values.dtype)
-        counts, _ = lax.scan(lambda counts, time: (counts + exceeds(time), None), none, times)
+        counts = lax.fori_loop(0, count, lambda at, counts: counts + exceeds(steps[at]), none)
     else:
-        counts = jax.vmap(exceeds)(times).sum(axis=0)
-    return counts.reshape(-1, n_series).T / len(times)
+        counts = jax.vmap(exceeds)(steps).sum(axis=0)
+    return counts.reshape(-1, n_series).T / count.astype(values.dtype)
 
 
 def _respond(taps: Float[Array, "scale tap place"]) -> Float[Array, "scale kernel place"]:

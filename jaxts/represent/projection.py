@@ -1,16 +1,18 @@
 """Linear embeddings of series: NPE, and the PCA and PAA that its paper compares it with."""
 
 from collections.abc import Callable
-from typing import Any, NamedTuple
+from functools import partial
+from typing import NamedTuple
 
 import jax
+import jax.numpy as jnp
 import numpy as np
 
-from jaxts.backend.padding import padded_size, row_mask
-from jaxts.backend.precision import HostOrDevice, matmul, working_dtype
+from jaxts.backend.padding import extend_rows, padded_size, row_mask
+from jaxts.backend.precision import matmul, working_dtype
 from jaxts.backend.programs import program
-from jaxts.backend.sharing import shared
-from jaxts.backend.streaming import block_size, map_rows
+from jaxts.backend.streaming import block_size, row_blocks
+from jaxts.represent.encoder import Encoded
 from jaxts.represent.npe import preserving_axes
 from jaxts.represent.pca import components_needed, principal_axes
 from jaxts.series.canonical import Series
@@ -41,7 +43,6 @@ class NpeSettings(NamedTuple):
     reg: float
 
 
-@shared
 def centre(series: Series) -> tuple[Projection, jax.Array]:
     """The projection that only centres and scales, and the padded rows that it gives."""
     values = series.resampled(common_length(series.lengths))
@@ -52,35 +53,25 @@ def centre(series: Series) -> tuple[Projection, jax.Array]:
     return centring, centring.frame.place(values.reshape(len(values), -1), working_dtype(values))
 
 
-def project(projection: Projection, series: Series, then: Callable = lambda points: points) -> Any:
-    """The embedding of `series`, in units of the projection's scale, or what `then` makes of it."""
-    frame = projection.frame
+def projected_blocks(projection: Projection, series: Series) -> list[tuple[slice, Callable]]:
+    """For each block of the series, a function that embeds it, in units of `scale`."""
+    frame, size = projection.frame, block_size(len(series), projection.mean.size)
     shift = frame.shift_for(series.take(slice(1)).padded())
 
-    def load(rows: slice) -> HostOrDevice:
-        values = series.take(rows).resampled(len(projection.mean))
-        return frame.for_device(values.reshape(len(values), -1))
+    def run(part: slice) -> Encoded:
+        values = series.take(part).resampled(len(projection.mean))
+        rows = extend_rows(frame.for_device(values.reshape(len(values), -1)), size)
+        return project(rows, shift, projection.axes)
 
-    def embed(rows: jax.Array) -> Any:
-        return then(_embed(rows, shift, projection.axes))
-
-    size = block_size(len(series), projection.mean.size)
-    return map_rows(embed, load, len(series), size, "Embedding")
+    return [(part, partial(run, part)) for part in row_blocks(len(series), size)]
 
 
-def along(points: jax.Array, axes: HostOrDevice | None) -> jax.Array:
-    """The coordinates of `points` along `axes`."""
-    return points if axes is None else matmul(points, axes.astype(points.dtype))
-
-
-@shared
 def pca_axes(points: jax.Array, n_points: int, variance: float = 1.0) -> np.ndarray:
     """The principal axes that hold that share of the variance of the first `n_points` rows."""
     axes, count = jax.device_get(_pca(points, row_mask(n_points, len(points)), variance))
     return axes[:, : max(count, 1)]
 
 
-@shared
 def npe_axes(points: jax.Array, n_points: int, settings: NpeSettings) -> np.ndarray:
     """All NPE axes of the first `n_points` centred rows, best first."""
     principal = pca_axes(points, n_points, settings.variance)
@@ -99,8 +90,11 @@ def paa_axes(length: int, n_channels: int, n_pieces: int) -> np.ndarray:
 
 
 @program()
-def _embed(rows: jax.Array, shift: jax.Array | None, axes: jax.Array | None) -> jax.Array:
-    return along(shifted(rows, shift), axes)
+def project(rows: jax.Array, shift: jax.Array | None, axes: jax.Array | None) -> Encoded:
+    """The coordinates along `axes`. What they leave out does not count."""
+    points = shifted(rows, shift)
+    points = points if axes is None else matmul(points, axes.astype(points.dtype))
+    return Encoded(points, jnp.zeros_like(points[:, 0]), jnp.ones_like(points[:, 0]))
 
 
 @program()

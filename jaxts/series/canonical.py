@@ -52,6 +52,16 @@ class Series(ABC):
     def packed(self) -> np.ndarray:
         """Floats (step, channel) on the host: the series end to end, with NaN in the gaps."""
 
+    @abstractmethod
+    def step_times(self, rows: slice) -> np.ndarray:
+        """The time of each step of those series, end to end. Without times, its position."""
+
+    def known_ends(self) -> tuple[np.ndarray, np.ndarray]:
+        """Where each series' first and last value lie in `packed()`."""
+        ends = np.cumsum(self.lengths)
+        known = np.flatnonzero(~np.isnan(self.packed()).all(axis=1))
+        return known[known.searchsorted(ends - self.lengths)], ends - 1
+
     def as_given(self) -> np.ndarray:
         """A host copy of `padded()`, with a channel axis (the last) only if the input had one."""
         values = np.array(self.padded())
@@ -106,6 +116,10 @@ class ArraySeries(Series):
     def packed(self) -> np.ndarray:
         return pack(np.asarray(self.padded()), self.lengths)
 
+    def step_times(self, rows: slice) -> np.ndarray:
+        steps = runs(np.zeros_like(self.lengths[rows]), self.lengths[rows])
+        return steps if self.times is None else self.times[steps]
+
 
 @dataclass(frozen=True, eq=False)
 class PackedSeries(Series):
@@ -142,6 +156,11 @@ class PackedSeries(Series):
     def packed(self) -> np.ndarray:
         steps = self._steps()
         return self.values[steps] if isinstance(steps, slice) else self.values.take(steps, axis=0)
+
+    def step_times(self, rows: slice) -> np.ndarray:
+        if self.times is None:
+            return runs(np.zeros_like(self.lengths[rows]), self.lengths[rows])
+        return self.times[self.take(rows)._steps()]
 
     def _steps(self) -> np.ndarray | slice:
         """The rows of `values` that belong to these series, in order."""

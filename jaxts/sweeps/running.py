@@ -14,10 +14,11 @@ from sklearn.model_selection import ParameterGrid
 
 from jaxts.backend.devices import Devices, on_devices
 from jaxts.backend.progress import progress
-from jaxts.backend.sharing import sharing
+from jaxts.backend.stages import Stages
 from jaxts.backend.streaming import run_blocks
 from jaxts.estimators.dkca import DKCA
 from jaxts.estimators.kmeans import KMeans
+from jaxts.estimators.state import Estimator
 from jaxts.series.dataset import Dataset
 from jaxts.series.inputs import as_series
 from jaxts.series.points import as_points
@@ -96,8 +97,13 @@ def sweep(
     }
     judge = judge_for(base, rows, classes) if waiting else None
 
+    stages = Stages(list(waiting.values()))
+
     def fit(setting: Setting, data: Any) -> Any:
-        return clone(base).set_params(**setting).fit(data, **fit_params)
+        model = clone(base).set_params(**setting)
+        if isinstance(model, Estimator) and hasattr(model, "_fit"):
+            return model._fit(data, stages, **fit_params)
+        return model.fit(data, **fit_params)
 
     def score(key: str) -> dict[str, float]:
         assert judge is not None
@@ -108,7 +114,7 @@ def sweep(
         return {**judge.scores(model.labels_), **inertia, "seconds": seconds}
 
     order = _sharing_order(waiting)
-    with sharing(list(waiting.values())), on_devices(base.get_params().get("devices")):
+    with on_devices(base.get_params().get("devices")):
         try:
             with progress("Sweeping", len(order), "settings") as bar:
                 for key, scores in zip(order, _quick_ones_together(score, order), strict=True):

@@ -9,7 +9,7 @@ from sklearn.metrics import adjusted_rand_score, euclidean_distances
 from jaxts.cluster.sequential import MAX_ERROR, similarities_among
 from jaxts.cluster.silhouette import silhouettes
 from jaxts.estimators.centroids import CentroidClusterer
-from jaxts.estimators.profile import ShapeProfile
+from jaxts.estimators.sdcts import SDCTS
 from jaxts.series.inputs import as_series
 from jaxts.series.points import as_points
 from jaxts.series.scaling import common_length
@@ -53,11 +53,13 @@ def judge_for(estimator: Any, X: Any, classes: np.ndarray | None) -> Judge:
     if isinstance(estimator, CentroidClusterer):
         return Judge(sample, _euclidean(rows[sample]), classes)
     series = rows.take(sample)
-    if settings.get("similarity") == "aligned":
+    similarity = settings.get("similarity", settings.get("representation"))
+    if similarity == "aligned":
         max_error = settings["max_error"]
         distances = similarities_among(series, MAX_ERROR if max_error is None else max_error)
-    elif "profile" in (settings.get("similarity"), settings.get("representation")):
-        distances = _euclidean(ShapeProfile(scaling=settings["scaling"]).fit_transform(series))
+    elif similarity in ("auto", "outline", "profile"):
+        viewer = SDCTS(1, similarity, align=settings["align"], scaling=settings["scaling"])
+        distances = _euclidean(viewer.fit(series)._coordinates(series))
     else:
         distances = _euclidean(series.resampled(common_length(series.lengths)))
     return Judge(sample, distances, classes)

@@ -5,9 +5,10 @@ from functools import partial
 import jax.numpy as jnp
 import numpy as np
 
-from jaxts.cluster import diffusion, graph
+from jaxts.cluster import graph, ward
 from jaxts.distances.neighbors import Neighbors
-from jaxts.represent import compression, histograms, noise, profile, steering
+from jaxts.represent import outline, pca, profile, steering
+from jaxts.series import scaler
 
 N = 24
 
@@ -20,16 +21,22 @@ def _valid():
     return jnp.asarray(np.arange(N) < N - 2)
 
 
-def _sample():
-    return _normal(4, 2, 20), _normal(4, 2, 3, 4, 20)
-
-
-def _draws():
-    return jnp.asarray(np.arange(8), jnp.int32), jnp.asarray(np.arange(8) / 8, jnp.float32)
-
-
 def _bins():
-    return profile.Bins(jnp.asarray(np.sort(_normal(3, 4, 5))), _normal(6, 42))
+    return profile.unfitted_bins(18, 20, np.float32)
+
+
+def _profiles(values, bins):
+    features = profile.reduce_series(values, jnp.int32(18), bins)
+    return profile.describe(values, features, profile.fit_bins(values, features, bins, 4))
+
+
+def _outline(values, start):
+    series = scaler.Standardised(values, values, values[:, 0, 0] ** 0)
+    return outline.fit_outline(series, jnp.int32(20), series.evidence, start).encoded.points[:, :3]
+
+
+def _completed(values, donors):
+    return scaler.complete(values, values > -1, donors, donors > -2)
 
 
 def _ring():
@@ -41,7 +48,7 @@ def _ring():
 
 def _rates(links, valid, start):
     # The signs of the modes are arbitrary.
-    return diffusion.slow_modes(links, valid, start).rates
+    return graph.slow_modes(links, valid, start).rates
 
 
 def _classes(count):
@@ -52,19 +59,15 @@ KERNELS = {
     "learn_map": lambda: (steering.learn_map, (_normal(N, 3) / 3, _classes(N))),
     "class_scores": lambda: (
         partial(steering.class_scores, n_classes=2),
-        (_normal(N, 3), _normal(N, 4) / 2, _draws()[0], _classes(8)),
+        (_normal(N, 3), _normal(N, 4) / 2, jnp.arange(8, dtype=jnp.int32), _classes(8)),
     ),
-    "segment_features": lambda: (histograms.segment_features, (_normal(4, 2, 20),)),
-    "choose_bins": lambda: (profile.choose_bins, (*_sample(), *_draws())),
-    "describe": lambda: (profile.describe, (*_sample(), _bins())),
-    "roughness": lambda: (noise.roughness, (_normal(4, 2, 20),)),
-    "fit_compression": lambda: (
-        partial(compression.fit_compression, n_components=3),
-        (_normal(N, 10), _normal(10), _valid(), _normal(N, 6)),
-    ),
-    "compress": lambda: (
-        compression.compress,
-        (_normal(N, 10), compression.Compression(_normal(10), _normal(10), _normal(10, 3))),
+    "profile": lambda: (_profiles, (_normal(4, 2, 20), _bins())),
+    "outline": lambda: (_outline, (_normal(N, 1, 20), _normal(N, 64))),
+    "complete": lambda: (_completed, (_normal(4, 2, 20), _normal(3, 2, 20))),
+    "ward_tree": lambda: (ward.ward_tree, (_normal(N, 3), _normal(N) ** 2, _normal(N) ** 0)),
+    "leading_axes": lambda: (
+        partial(pca.leading_axes, count=3),
+        (_normal(N, 10), _normal(N) ** 0, _normal(N, 6)),
     ),
     "neighbor_graph": lambda: (graph.neighbor_graph, (_ring(), _valid())),
     "slow_modes": lambda: (
@@ -72,7 +75,7 @@ KERNELS = {
         (graph.neighbor_graph(_ring(), _valid()), _valid(), _normal(N, 6)),
     ),
     "diffuse": lambda: (
-        diffusion.diffuse,
-        (diffusion.Modes(_normal(6) / 9, _normal(N, 6)), _normal()),
+        graph.diffuse,
+        (graph.Modes(_normal(6) / 9, _normal(N, 6)), _normal()),
     ),
 }

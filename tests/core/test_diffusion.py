@@ -4,9 +4,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from jaxts.cluster.diffusion import JUMP, diffuse, slow_modes
-from jaxts.cluster.discovery import assign_sequentially
-from jaxts.cluster.graph import MOST_INCOMING, neighbor_graph, spread
+from jaxts.cluster.graph import JUMP, MOST_INCOMING, diffuse, neighbor_graph, slow_modes, spread
+from jaxts.cluster.spectral import assign_sequentially
 from jaxts.distances.neighbors import nearest_neighbors
 from tests.oracles import profile as oracle
 
@@ -20,7 +19,7 @@ def graph_of(points, scale_rank=3):
     valid = np.arange(SIZE) < len(points)
     padded = np.pad(points, ((0, SIZE - len(points)), (0, 0)))
     neighbors = nearest_neighbors(padded, N_NEIGHBORS + 1, valid, padded)
-    return neighbor_graph(neighbors, valid, scale_rank), valid
+    return jax.jit(neighbor_graph)(neighbors, valid, scale_rank), valid
 
 
 def as_matrix(graph):
@@ -47,7 +46,7 @@ def test_a_hub_refuses_links_at_both_their_ends(rng, x64):
 def test_modes_match_the_dense_eigensolver(rng, tuning, n_points):
     points = rng.normal(size=(n_points, 2)) + 9 * (np.arange(n_points) % 2)[:, None]
     graph, valid = graph_of(points)
-    modes = slow_modes(graph, valid, rng.normal(size=(SIZE, 32)))
+    modes = jax.jit(slow_modes)(graph, valid, rng.normal(size=(SIZE, 32)))
     matrix = oracle.graph_matrix(points, N_NEIGHBORS, 3)
     rates, cosines = oracle.walk_products(matrix, JUMP, 20)
     np.testing.assert_allclose(np.asarray(modes.rates)[:3], rates[:3], atol=1e-4)

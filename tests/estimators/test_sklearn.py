@@ -9,13 +9,18 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 from sklearn.utils.estimator_checks import parametrize_with_checks
 
-from jaxts import NPE, NPEC, SDCTS, KMeans
+from jaxts import NPE, NPEC, SDCTS, KMeans, ShapeProfile
 from jaxts.datasets import control_charts
 
 pytestmark = pytest.mark.one_jax
 
-CLUSTERERS = [SDCTS.as_published(), NPEC.as_published(3, n_members=4)]
-TRANSFORMERS = [NPE()]
+CLUSTERERS = [
+    SDCTS(),
+    NPEC(3, n_members=4),
+    SDCTS.as_published(),
+    NPEC.as_published(3, n_members=4),
+]
+TRANSFORMERS = [NPE(), ShapeProfile()]
 
 ANY_LENGTH = "it expects an error for another number of columns, but any length is accepted"
 SETS_K = "it sets n_clusters, which the published SDCTS refuses"

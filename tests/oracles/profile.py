@@ -44,6 +44,22 @@ def responses(series, dilation, half):
     return np.array(rows)
 
 
+def fourier_filters(size, differences):
+    """(32, 32): each Fourier term of a window, or of its differences, as weights on its taps."""
+    window = np.eye(32)[: size + 1]
+    spectrum = np.fft.rfft(np.diff(window, axis=0) if differences else window[:size], axis=0)
+    terms = np.stack([spectrum.real, -spectrum.imag], axis=1).reshape(-1, 32)
+    return np.pad(np.delete(terms, 1, axis=0)[:size], ((0, 32 - size), (0, 0)))
+
+
+def word_shares(series, starts, taps, filters, thresholds):
+    shares = np.zeros(2 ** len(filters))
+    for start in starts:
+        bits = filters @ series[start + taps] > thresholds
+        shares[bits @ 2 ** np.arange(len(bits))] += 1 / len(starts)
+    return shares
+
+
 def graph_matrix(points, n_neighbors, scale_rank):
     """With no limit on the links into a point."""
     distances = np.sum((points[:, None] - points) ** 2, axis=2)
