@@ -1,4 +1,4 @@
-"""k-means against scikit-learn (Lloyd and Elkan) and faiss on a CPU, and against PyTorch on a GPU."""
+"""k-means against scikit-learn (Lloyd and Elkan) and faiss on a CPU, and PyTorch on a GPU."""
 
 import time
 from collections.abc import Callable

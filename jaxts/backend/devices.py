@@ -17,6 +17,7 @@ from jax import lax
 from jax.experimental import multihost_utils
 from jax.sharding import AxisType, Mesh, NamedSharding, PartitionSpec
 from jaxtyping import Array, PyTree
+from numpy.typing import ArrayLike
 
 Devices = Literal["all"] | int | Sequence[Any] | Mesh | None
 Kernel = TypeVar("Kernel", bound=Callable)
@@ -160,7 +161,7 @@ def on_several_hosts() -> bool:
     return use_mesh.value is not None and use_mesh.value.is_multi_process
 
 
-def of_every_host(values: np.ndarray | float) -> np.ndarray:
+def of_every_host(values: ArrayLike) -> np.ndarray:
     """Every host's `values`, stacked. They travel as bytes, which keeps all 64 bits."""
     values = np.asarray(values)
     if not on_several_hosts():

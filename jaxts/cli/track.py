@@ -2,26 +2,21 @@
 
 import time
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, Any
 
 from typer import Argument, Option
 
 import jaxts
 from jaxts.cli.messages import say
 from jaxts.cli.methods import AsPublished
-from jaxts.cli.options import Out, Plot, Save, Seed, reads_files
+from jaxts.cli.options import MinCoverage, Out, Plot, Save, Seed, Step, Window, reads_files
 from jaxts.series.tables.options import ReadOptions
 
 if TYPE_CHECKING:
-    import numpy as np
     import pandas as pd
-
-    from jaxts.series.tables.observations import Observations
 
 # Events that the summary spells out.
 MOST_EVENTS = 20
-# Features whose spreads differ by more than this factor are taken to be in different units.
-MOST_SPREAD_RATIO = 10
 
 _PHRASES = {"split": "split from", "merged": "merged into"}
 
@@ -29,7 +24,7 @@ _PHRASES = {"split": "split from", "merged": "merged into"}
 @reads_files
 def track(
     file: Annotated[
-        Path, Argument(metavar="FILE", help="A table with a row for each point at each time.")
+        Path, Argument(metavar="FILE", help="A row for each point at each time, or series to cut.")
     ],
     k: Annotated[
         int | None,
@@ -40,7 +35,7 @@ def track(
     max_clusters: Annotated[int, Option(min=1, help="The most clusters to find without -k.")] = 64,
     standardize: Annotated[
         bool | None,
-        Option(help="Give all features one spread. By default, if theirs differ over tenfold."),
+        Option(help="By default: each window, or features whose spreads differ over tenfold."),
     ] = None,
     as_published: AsPublished = False,
     seed: Seed = 0,
@@ -50,72 +45,85 @@ def track(
     paths: Annotated[Path | None, Option(help="Write the centres' paths to this CSV file.")] = None,
     save: Save = None,
     plot: Plot = None,
+    window: Window = None,
+    step: Step = None,
+    min_coverage: MinCoverage = 0.75,
     *,
     options: ReadOptions,
 ) -> None:
-    """Follow clusters of points through time, and print a CSV with the columns time,id,cluster."""
-    from jaxts.cli.output import check_outputs, write_csv, write_plot
-    from jaxts.io.files import read_observations
+    """Follow clusters of points, or of shapes with --window, and print time,id,cluster."""
+    from jaxts.cli.output import check_outputs, write_csv
+    from jaxts.cli.steps import read_series
     from jaxts.series.slices import order_of
+    from jaxts.io.files import read_observations
 
     check_outputs([file], out=out, events=events, flows=flows, paths=paths, save=save, plot=plot)
     if as_published and k is None:
         raise ValueError("--as-published needs the number of clusters. Add -k N.")
     model = jaxts.DKCA.as_published(k) if as_published and k else jaxts.DKCA(k or "auto")
-    rows = read_observations(file, options)
-    say(f"Read {len(rows.values):,} rows: {rows.layout}.")
-    units = _units(rows, False if standardize is None and as_published else standardize)
-    if units is not None:
-        if save is not None:
-            raise ValueError(
-                "A saved model cannot keep that scaling. Leave out --save, or scale the columns "
-                "in the file, or add --no-standardize."
-            )
-        rows = rows._replace(values=rows.values / units)
+    model.set_params(max_clusters=max_clusters, random_state=seed)
+    if standardize is not None:
+        model.set_params(scaling=("series" if window else "dataset") if standardize else None)
+    data: Any
+    if window is None and step is None:
+        data = read_observations(file, options)
+        say(f"Read {len(data.values):,} rows: {data.layout}.")
+    else:
+        data = read_series([file], options, window, step, min_coverage)
 
     start = time.perf_counter()
-    steps = model.set_params(max_clusters=max_clusters, random_state=seed).fit(rows).history_
+    steps = model.fit(data).history_
     seconds = time.perf_counter() - start
-    if units is not None:  # Paths are written and drawn in the file's own units.
-        model.history_ = [step._replace(centers=step.centers * units) for step in steps]
+    if model.scaling_ is not None:
+        what = "each window" if model.scaling_ == "series" else "the features, by the first slice"
+        say(f"Standardised {what}. --no-standardize keeps the values as they are.")
     if save is not None:
+        if window:
+            model.reading_ = dict(data.options)
         jaxts.save(model, save)
-    for path, table in ((events, model.events), (flows, model.flows), (paths, model.paths)):
+    tables = model.events, model.flows, model.curves if window else model.paths
+    for path, table in zip((events, flows, paths), tables, strict=True):
         if path is not None:
             write_csv(table(), path)
     if plot is not None:
-        from matplotlib.pyplot import subplots
-
-        above, below = subplots(2, figsize=(9, 10), layout="constrained")[1]
-        write_plot([jaxts.plot.paths(model, ax=above), jaxts.plot.flows(model, ax=below)], plot)
+        _draw(model, plot)
     points = model.assignments().drop(columns="step")
-    if rows.ids is None:
+    if data.ids is None:
         # With no id to name a point by, give its row in the table.
-        points = points.assign(id=order_of(rows)).rename(columns={"id": "row"})
+        points = points.assign(id=order_of(data)).rename(columns={"id": "row"})
     write_csv(points, out)
 
     first, last = len(steps[0].sizes), len(steps[-1].sizes)
     say(f"DKCA followed {len(steps):,} slices in {seconds:.1f} s, from {first} clusters to {last}.")
+    if len(changes := model.changes()):
+        moved = changes["time"].astype(str).value_counts()
+        say(f"{len(changes):,} changes of cluster; the most, {moved.max():,}, in {moved.idxmax()}.")
     _tell(model.events().query("kind not in ('grew', 'shrank')"))
     if save is not None:
         say(f"Saved the model to {save}.")
 
 
-def _units(rows: "Observations", standardize: bool | None) -> "np.ndarray | None":
-    """What to divide each feature by, if anything. It is one number for all the slices."""
-    spreads = rows.values.std(axis=0, dtype=float)
-    varies = rows.values.min(axis=0) < rows.values.max(axis=0)
-    if standardize is False or not varies.any():
-        return None
-    ratio = spreads[varies].max() / spreads[varies].min()
-    if standardize is None and ratio <= MOST_SPREAD_RATIO:
-        return None
-    say(
-        f"Standardised the features, whose spreads differ by a factor of {ratio:,.0f}. "
-        "--no-standardize keeps them as they are."
-    )
-    spreads[~varies] = 1
-    return spreads
+def _draw(model: Any, path: Path) -> None:
+    from matplotlib.pyplot import figure
+
+    from jaxts.cli.output import write_plot
+    from jaxts.plot.periods import COLUMNS, MOST_PANELS, ROWS
+
+    if model.history_[0].last_time is None:
+        above, below = figure(figsize=(9, 10), layout="constrained").subplots(2)
+        axes = [jaxts.plot.paths(model, ax=above), jaxts.plot.flows(model, ax=below)]
+        write_plot(axes, path)
+        return
+    n_curves = min(model.paths()["cluster"].nunique(), MOST_PANELS)
+    n_series = min(model.assignments()["id"].nunique(), ROWS * COLUMNS)
+    n_columns = -(-n_series // ROWS)
+    heights = max(0.85 * n_curves, 4), 1 + 0.135 * n_series / n_columns
+    page = figure(figsize=(14, sum(heights)), layout="constrained")
+    grid = page.add_gridspec(2, 2, height_ratios=heights)
+    curves, flows, bottom = grid[0, 0], grid[0, 1], grid[1, :]
+    jaxts.plot.shapes(model, ax=curves.subgridspec(n_curves, 1).subplots())
+    jaxts.plot.flows(model, ax=page.add_subplot(flows))
+    write_plot(jaxts.plot.timelines(model, ax=bottom.subgridspec(1, n_columns).subplots()), path)
 
 
 def _tell(events: "pd.DataFrame") -> None:

@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 from sklearn.base import ClusterMixin
 from sklearn.exceptions import ConvergenceWarning
-from sklearn.utils.validation import check_is_fitted, validate_data
+from sklearn.utils.validation import check_is_fitted
 
 from jaxts.backend.devices import of_every_host
 from jaxts.backend.precision import HostOrDevice
@@ -15,8 +15,15 @@ from jaxts.cluster.kmeans.points import label_points, point_distances
 from jaxts.cluster.kmeans.runs import Init
 from jaxts.estimators.state import Estimator
 from jaxts.series.canonical import Series
-from jaxts.series.dataset import by_id
-from jaxts.series.points import as_centres, as_points, ids_of
+from jaxts.series.dataset import Dataset, by_id
+from jaxts.series.points import (
+    as_centres,
+    as_points,
+    as_table,
+    feature_names,
+    ids_of,
+    order_by_name,
+)
 from jaxts.settings import RandomState, check_choice, check_seed
 
 
@@ -32,18 +39,24 @@ class CentroidClusterer(ClusterMixin, Estimator):
         return self._labels(self._new_points(X))
 
     def labels_by_id(self, X: Any = None) -> pd.Series:
-        """`labels_`, or the labels predicted for `X`, indexed by the points' ids."""
+        """The cluster of each fitted point, or that predicted for `X`, indexed by the ids."""
         check_is_fitted(self)
-        return by_id(self.labels_, self.ids_) if X is None else by_id(self.predict(X), ids_of(X))
+        labels, ids = (self.labels_, self.ids_) if X is None else (self.predict(X), ids_of(X))
+        return by_id(self.cluster_ids_[labels] if hasattr(self, "cluster_ids_") else labels, ids)
+
+    @property
+    def _centres(self) -> np.ndarray:
+        """The centres among the points that `_new_points` and `_coordinates` give."""
+        return self.cluster_centers_
 
     def _coordinates(self, series: Series) -> np.ndarray:
         return np.asarray(series.padded()).reshape(len(series), -1)
 
     def _labels(self, points: HostOrDevice) -> np.ndarray:
-        return label_points(self._frame, points, self.cluster_centers_)
+        return label_points(self._frame, points, self._centres)
 
     def _distances(self, points: HostOrDevice) -> np.ndarray:
-        return point_distances(self._frame, points, self.cluster_centers_)
+        return point_distances(self._frame, points, self._centres)
 
     def _checked_init(self, n_clusters: int | None, n_features: int) -> Init:
         if not isinstance(self.init, str):
@@ -57,22 +70,33 @@ class CentroidClusterer(ClusterMixin, Estimator):
 
     def _new_points(self, X: Any) -> HostOrDevice:
         check_is_fitted(self)
-        points = as_points(X)
-        self._check_features(X, points)
-        return points
+        return self._matched(X := as_table(X), as_points(X))
 
-    def _check_features(self, X: Any, points: HostOrDevice, name: str = "X") -> None:
+    def _matched(self, X: Any, points: Any, name: str = "X") -> Any:
+        """The `points` of `X`, with their features in the fitted order."""
+        if (names := feature_names(X)) and hasattr(self, "feature_names_in_"):
+            points = points[
+                :, order_by_name(names, self.feature_names_in_, f"{name} has the columns")
+            ]
         if points.shape[1] != self.n_features_in_:
             raise ValueError(
                 f"{name} has {points.shape[1]} features, but {type(self).__name__} is expecting "
                 f"{self.n_features_in_} features as input. Give every row, from row 0 on, the "
                 "features that the model was fitted on."
             )
-        if isinstance(X, pd.DataFrame):
-            validate_data(self, X, reset=False, skip_check_array=True)
+        if isinstance(X, Dataset) and len(X.channels) > 1 and hasattr(self, "channels_"):
+            order = order_by_name(X.channels, self.channels_, f"{name} has the channels")
+            points = points.reshape(len(X), -1, len(X.channels))[:, :, order].reshape(len(X), -1)
+        return points
 
     def _remember_features(self, X: Any, points: HostOrDevice) -> None:
-        validate_data(self, X if isinstance(X, pd.DataFrame) else points, skip_check_array=True)
+        self.n_features_in_ = points.shape[1]
+        for attribute in ("feature_names_in_", "channels_"):
+            self.__dict__.pop(attribute, None)
+        if names := feature_names(X):
+            self.feature_names_in_ = np.array(names, object)
+        if isinstance(X, Dataset) and len(X.channels) > 1:
+            self.channels_ = X.channels
 
     def _report(self, sizes: np.ndarray, converged: bool) -> None:
         """Warn of a result that is not what was asked for."""

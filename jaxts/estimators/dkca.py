@@ -1,6 +1,8 @@
 """Dynamic k-means: cluster a sequence of slices, and follow the clusters from one to the next."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
+from copy import copy
+from functools import partial
 from typing import Any, Self
 
 import numpy as np
@@ -10,11 +12,31 @@ from jaxts.backend.devices import Devices, failing_together, on_devices
 from jaxts.backend.progress import progress
 from jaxts.estimators.centroids import check_enough_points
 from jaxts.estimators.tracked import TrackedClusters
-from jaxts.series.points import ids_of
-from jaxts.series.slices import as_ids, as_slices, host_points, split_ids
+from jaxts.series.canonical import Series
+from jaxts.series.points import as_table, ids_of
+from jaxts.series.slices import (
+    Slice,
+    as_ids,
+    as_slices,
+    full_periods,
+    host_points,
+    is_windows,
+    later_periods,
+    split_ids,
+)
 from jaxts.series.tables.options import Columns
-from jaxts.settings import RandomState, check_count
-from jaxts.tracking.steps import Settings, Stream, apply_edits, first_slice, next_slice
+from jaxts.settings import RandomState, check_choice, check_count
+from jaxts.tracking.features import SCALINGS, fit_features, window_values
+from jaxts.tracking.steps import (
+    Pending,
+    Settings,
+    Stream,
+    apply_edits,
+    first_slice,
+    next_slice,
+    open_stream,
+    take_step,
+)
 
 
 class DKCA(TrackedClusters):
@@ -26,7 +48,12 @@ class DKCA(TrackedClusters):
     Parameters
     ----------
     n_clusters : int or "auto"
-        "auto" finds as many clusters as lie apart from each other, in every slice.
+        "auto" finds as many clusters as lie apart from each other, in every slice. Among
+        windows it also tells apart shapes that differ clearly but blend into each other.
+    scaling : "auto", "series", "dataset" or None
+        "series" standardises each point or window, so only its shape counts. "dataset" divides each
+        feature or channel by its deviation in the first slice. "auto" scales windows as `SDCTS`
+        does, and other points by "dataset" if their features' deviations differ over tenfold.
     init : "k-means++", "random" or array (n_clusters, features)
         How the first slice starts.
     n_init : int
@@ -47,7 +74,9 @@ class DKCA(TrackedClusters):
     Attributes
     ----------
     labels_, ids_ : arrays (points,), for the latest slice. Labels index `cluster_centers_`.
-    cluster_centers_ : array (clusters, features)
+    cluster_centers_ : array (clusters, features), or a curve for each cluster of windows
+        In the units of the input, unless `scaling_` is "series".
+    scaling_ : "series", "dataset" or None, as it was used. Inertia is in scaled units.
     cluster_ids_ : array (clusters,), the id that each cluster keeps for as long as it lasts
     n_clusters_, inertia_, n_iter_, converged_ : of the latest slice
     history_ : list of `Step`, each slice's result
@@ -66,6 +95,7 @@ class DKCA(TrackedClusters):
         self,
         n_clusters: int | str = 8,
         *,
+        scaling: str | None = "auto",
         init: Any = "k-means++",
         n_init: int = 10,
         max_iter: int = 1000,
@@ -76,6 +106,7 @@ class DKCA(TrackedClusters):
         devices: Devices = None,
     ) -> None:
         self.n_clusters = n_clusters
+        self.scaling = scaling
         self.init = init
         self.n_init = n_init
         self.max_iter = max_iter
@@ -88,6 +119,7 @@ class DKCA(TrackedClusters):
     @classmethod
     def as_published(cls, n_clusters: int, *, init: Any = "random", **settings: Any) -> Self:
         """The paper's algorithm: the best of 10 random starts, then only Lloyd's iteration."""
+        settings = {"scaling": None} | settings
         return cls(check_count("n_clusters", n_clusters), init=init, repair=False, **settings)
 
     def fit(
@@ -104,21 +136,11 @@ class DKCA(TrackedClusters):
 
         `X` is a list or iterator of slices, a dict from times to slices, an array with a
         `time_axis`, a long DataFrame with the columns `time`, perhaps `id`, and `value` (by
-        default all the other numbers), or a single slice.
+        default all the other numbers), or a single slice. Of the windows that `jaxts.cut` gives,
+        those of one period are a slice, and each series is a point.
         """
         fresh = self._blank()
-        slices = as_slices(X, time_axis, time, id, value)
-        with progress("DKCA", len(slices) if isinstance(slices, list) else None, "slices") as bar:
-            for number, (points, ids, moment) in enumerate(slices):
-                try:
-                    fresh.partial_fit(points, ids=ids, time=moment)
-                except ValueError as error:
-                    if number == 0 and moment is None:
-                        raise
-                    raise ValueError(
-                        f"In slice {number if moment is None else moment}: {error}"
-                    ) from None
-                bar.update()
+        fresh._take_all(as_slices(X, time_axis, time, id, value))
         if not fresh.__sklearn_is_fitted__():
             raise ValueError("X holds no slices. Give at least one.")
         return self._become(fresh)
@@ -127,26 +149,17 @@ class DKCA(TrackedClusters):
         """Take the next slice as a whole. `ids`, or a DataFrame's index, say which point is which.
 
         Without ids, a row is the old point that it equals, or else the one in its place if the
-        slices have the same size and order.
+        slices have the same size and order. Of the windows that `jaxts.cut` gives, each period
+        after the last one seen is a slice.
         """
-        with on_devices(self.devices):
-            with failing_together():
-                points, ids = host_points(X), ids_of(X) if ids is None else ids
-                ids = None if ids is None else as_ids(ids, "ids", len(points))
-                if started := self.__sklearn_is_fitted__():
-                    self._check_features(X, points)
-            settings = self._settings(len(points), "X")
-            if started:
-                return self._adopt(*next_slice(self._stream, points, ids, time, settings))
-            k = None if settings.automatic else settings.n_clusters
-            if not isinstance(init := self._checked_init(k, points.shape[1]), str):
-                _check_allows(settings, len(init), "init")
-            n_init = check_count("n_init", self.n_init)
-            start = {"init": init, "n_init": n_init, "seed": self._seed()}
-            fresh = self._blank()
-            fresh._remember_features(X, points)
-            fresh.history_ = []
-            return self._become(fresh._adopt(*first_slice(points, ids, time, settings, start)))
+        if not is_windows(X):
+            return self._take(Slice(X, ids, time))
+        if ids is not None or time is not None:
+            raise ValueError("Windows carry their own ids and times. Leave out ids= and time=.")
+        periods = list(as_slices(X, None, None, None, None))
+        if self.__sklearn_is_fitted__():
+            periods = later_periods(periods, self.history_[-1].time)
+        return self._become(copy(self)._take_all(periods))
 
     def update(
         self, add: Any = None, remove: Any = None, move: Any = None, *, time: Any = None
@@ -165,9 +178,84 @@ class DKCA(TrackedClusters):
                 if moved_ids is None:
                     raise ValueError("move needs the ids of its points. Pass move=(ids, points).")
                 removed_ids = as_ids([] if remove is None else remove, "remove")
-            settings = self._settings(n_points + len(added) - len(removed_ids), "The updated slice")
-            edits = (added_ids, added), removed_ids, (moved_ids, moved)
-            return self._adopt(*apply_edits(self._stream, *edits, time, settings))
+            settings, n_points = self._settings(), n_points + len(added) - len(removed_ids)
+            check_enough_points(n_points, settings.fewest_points, "The updated slice")
+            edits: dict[str, Any] = {
+                "add": (added_ids, added),
+                "remove": removed_ids,
+                "move": (moved_ids, moved),
+            }
+            step = partial(apply_edits, **edits, time=time, settings=settings)
+            return self._adopt(self._stream, step, self._last_time(Slice(None, time=time)))
+
+    def _take_all(self, slices: Iterable[Slice]) -> Self:
+        if isinstance(slices, list) and slices and slices[0].last_time is not None:
+            slices = full_periods(slices, self._settings().fewest_points)
+        with progress("DKCA", len(slices) if isinstance(slices, list) else None, "slices") as bar:
+            for number, each in enumerate(slices):
+                try:
+                    self._take(each)
+                except ValueError as error:
+                    if number == 0 and each.time is None:
+                        raise
+                    name = number if each.time is None else each.time
+                    raise ValueError(f"In slice {name}: {error}") from None
+                bar.update()
+        return self
+
+    def _take(self, given: Slice) -> Self:
+        X, ids, time, last_time = given._replace(points=as_table(given.points))
+        with on_devices(self.devices):
+            with failing_together():
+                if started := self.__sklearn_is_fitted__():
+                    points = self._new_points(X)
+                    last_time = self._last_time(given)
+                else:
+                    values = host_points(X) if last_time is None else window_values(X)
+                    points = values.reshape(len(values), -1)
+                ids = ids_of(X) if ids is None else ids
+                ids = None if ids is None else as_ids(ids, "ids", len(points))
+            settings = self._settings()
+            check_enough_points(len(points), settings.fewest_points)
+            if started:
+                step = partial(next_slice, points=points, ids=ids, time=time, settings=settings)
+                return self._adopt(self._stream, step, last_time)
+            fresh = self._blank()
+            fresh._remember_features(X, points)
+            shape = None if last_time is None else values.shape[1:]
+            fresh._features = features = fit_features(points, self.scaling, shape)
+            fresh.history_, k = [], None if settings.automatic else settings.n_clusters
+            if not isinstance(init := self._checked_init(k, points.shape[1]), str):
+                _check_allows(settings, len(init := features.scaled(init)), "init")
+            start = {
+                "init": init,
+                "n_init": check_count("n_init", self.n_init),
+                "seed": self._seed(),
+            }
+            step = partial(first_slice, ids=ids, time=time, settings=fresh._settings(), start=start)
+            return self._become(
+                fresh._adopt(open_stream(features.scaled(points), ids), step, last_time)
+            )
+
+    def _last_time(self, given: Slice) -> Any:
+        """Where a slice's windows end. Without `cut`'s word, they are as long as the last ones."""
+        if self._features.window_shape is None or given.last_time is not None:
+            return given.last_time
+        if given.time is None:
+            raise ValueError("The model follows windows. Pass jaxts.cut(...), or time=START.")
+        return given.time + (self.history_[-1].last_time - self.history_[-1].time)
+
+    def _new_points(self, X: Any, name: str = "X") -> np.ndarray:
+        """The scaled points of `X`, on the host."""
+        shape, X = self._fitted and self._features.window_shape, as_table(X)
+        if shape is None:
+            return self._features.scaled(self._matched(X, host_points(X, name), name))
+        values = window_values(X, shape, name)
+        return self._features.scaled(self._matched(X, values.reshape(len(values), -1), name))
+
+    def _coordinates(self, series: Series) -> np.ndarray:
+        windows = self._features.window_shape is not None
+        return self._new_points(series if windows else super()._coordinates(series))
 
     def _change(self, change: Any, name: str) -> tuple[np.ndarray | None, np.ndarray]:
         ids, X = ([], []) if change is None else split_ids(change)
@@ -176,11 +264,10 @@ class DKCA(TrackedClusters):
         if hasattr(X, "__len__") and len(X) == 0:
             ids, points = [] if ids is None else ids, np.zeros((0, self.n_features_in_))
         else:
-            points = host_points(X, name)
-            self._check_features(X, points, name)
+            points = self._new_points(X, name)
         return None if ids is None else as_ids(ids, name, len(points)), points
 
-    def _settings(self, n_points: int, name: str) -> Settings:
+    def _settings(self) -> Settings:
         automatic = isinstance(self.n_clusters, str)
         if automatic and self.n_clusters != "auto":
             raise ValueError(
@@ -188,6 +275,7 @@ class DKCA(TrackedClusters):
             )
         if not isinstance(self.repair, bool | np.bool_):
             raise ValueError(f"repair must be True or False; got {self.repair!r}.")
+        check_choice("scaling", self.scaling, SCALINGS)
         if self.history is not None:
             check_count("history", self.history)
         most = check_count("max_clusters", self.max_clusters)
@@ -195,7 +283,8 @@ class DKCA(TrackedClusters):
         settings = Settings(automatic, k, check_count("max_iter", self.max_iter), bool(self.repair))
         if self.__sklearn_is_fitted__():
             _check_allows(settings, self.n_clusters_, "The fitted model")
-        check_enough_points(n_points, 1 if automatic else k, name)
+        if features := vars(self).get("_features"):
+            return settings._replace(distinct_gap=features.distinct_gap, same_gap=features.same_gap)
         return settings
 
     def _blank(self) -> Self:
@@ -203,12 +292,14 @@ class DKCA(TrackedClusters):
 
     def _become(self, other: Self) -> Self:
         """Take `other`'s fitted state in one assignment, which Ctrl-C cannot cut in two."""
-        own = {name: value for name, value in vars(self).items() if name != "feature_names_in_"}
+        own = {name: value for name, value in vars(self).items() if not name.endswith("_")}
         self.__dict__ = own | vars(other)
         return self
 
-    def _adopt(self, stream: Stream, write: Callable[[], None]) -> Self:
-        step, steps = stream.latest, self.history_
+    def _adopt(self, old: Stream, take: Callable[[Stream], Pending], last_time: Any) -> Self:
+        stream, write = take_step(old, take, isinstance(self.n_clusters, str))
+        centres = stream.latest.centers * self._features.feature_scale[None]
+        step, steps = stream.latest._replace(centers=centres, last_time=last_time), self.history_
         self._report(step.sizes, step.converged)
 
         def commit() -> None:

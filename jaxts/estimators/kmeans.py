@@ -11,7 +11,7 @@ from jaxts.backend.stages import Stages
 from jaxts.cluster.kmeans.points import fit_points, point_errors
 from jaxts.estimators.centroids import CentroidClusterer, check_enough_points
 from jaxts.series.coordinates import Frame
-from jaxts.series.points import as_points, as_weights, ids_of
+from jaxts.series.points import as_points, as_table, as_weights, ids_of
 from jaxts.settings import RandomState, check_count, check_number
 
 
@@ -79,7 +79,7 @@ class KMeans(ClassNamePrefixFeaturesOutMixin, TransformerMixin, CentroidClustere
     def _fit(self, X: Any, stages: Stages, sample_weight: Any = None) -> Self:
         with on_devices(self.devices):
             with failing_together():
-                points = as_points(X)
+                points = as_points(X := as_table(X))
                 weights = None if sample_weight is None else as_weights(sample_weight, len(points))
             k = check_count("n_clusters", self.n_clusters)
             init = self._checked_init(k, points.shape[1])

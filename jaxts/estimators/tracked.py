@@ -1,6 +1,6 @@
 """What a fitted DKCA shows: the latest slice's clusters, and tables of how they came about."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from copy import deepcopy
 from typing import Any
 
@@ -12,6 +12,7 @@ from jaxts.estimators.centroids import CentroidClusterer
 from jaxts.series.coordinates import Frame
 from jaxts.settings import check_number
 from jaxts.tracking.device import Clusters
+from jaxts.tracking.features import Features
 from jaxts.tracking.history import Event, Step, as_columns, from_columns
 from jaxts.tracking.matching import PointTable
 from jaxts.tracking.steps import Stream
@@ -21,6 +22,7 @@ class TrackedClusters(CentroidClusterer):
     """Each table has the columns `step` and `time`, and names clusters by their lasting ids."""
 
     _stream: Stream
+    _features: Features
     history_: list[Step]
 
     @property
@@ -33,7 +35,13 @@ class TrackedClusters(CentroidClusterer):
 
     @property
     def cluster_centers_(self) -> np.ndarray:
-        return self._fitted.latest.centers.copy()
+        shape = self._fitted.latest.centers.shape[:1] + (self._features.window_shape or (-1,))
+        return self.history_[-1].centers.reshape(shape).copy()
+
+    @property
+    def scaling_(self) -> str | None:
+        check_is_fitted(self)
+        return self._features.scaling
 
     @property
     def cluster_ids_(self) -> np.ndarray:
@@ -82,9 +90,23 @@ class TrackedClusters(CentroidClusterer):
         """A row for each cluster in each slice: its size and its centre."""
         table = self._table(lambda step: {"cluster": step.cluster_ids, "size": step.sizes})
         features = getattr(self, "feature_names_in_", map("x{}".format, range(self.n_features_in_)))
-        names = [f"{name}_feature" if name in table else name for name in features]
-        centres = np.concatenate([step.centers for step in self.history_])
-        return table.join(pd.DataFrame(centres, columns=names))
+        return self._with_centres(table, features)
+
+    def curves(self) -> pd.DataFrame:
+        """For windows: a row for each step of each cluster's centre, with its time in `at`."""
+        check_is_fitted(self)
+        if (shape := self._features.window_shape) is None:
+            raise ValueError("The model has no curves. Fit it on jaxts.cut(...), or see paths().")
+
+        def columns_of(step: Step) -> dict[str, Any]:
+            return {
+                "cluster": step.cluster_ids.repeat(shape[0]),
+                "size": step.sizes.repeat(shape[0]),
+                "at": np.tile(step.window_times(shape[0]), len(step.sizes)),
+            }
+
+        numbered = [f"value{at}" for at in range(shape[1])] if shape[1:] else ["value"]
+        return self._with_centres(self._table(columns_of), getattr(self, "channels_", numbered))
 
     def changes(self) -> pd.DataFrame:
         """A row for each point that went from the cluster `source` to the cluster `target`."""
@@ -106,6 +128,11 @@ class TrackedClusters(CentroidClusterer):
         table = pd.DataFrame(rows, columns=["step", "time", *Event._fields])
         return table.astype({"step": int, "cluster": int, "other": int, "share": float})
 
+    def _with_centres(self, table: pd.DataFrame, features: Iterable[str]) -> pd.DataFrame:
+        names = [f"{name}_feature" if name in table else name for name in features]
+        centres = np.concatenate([step.centers for step in self.history_]).reshape(len(table), -1)
+        return table.join(pd.DataFrame(centres, columns=names))
+
     def _table(self, columns_of: Callable[[Step], dict[str, Any]]) -> pd.DataFrame:
         """The steps' rows one below the other, led by `step` and `time`."""
         check_is_fitted(self)
@@ -124,7 +151,12 @@ class TrackedClusters(CentroidClusterer):
         frame, table, _, checked, _, next_cluster_id = self._stream
         assert checked is not None
         return {
-            **{name: value for name, value in vars(self).items() if name.endswith("_in_")},
+            **{
+                name: vars(self)[name]
+                for name in vars(self)
+                if name[-1] == "_" and name != "history_"
+            },
+            **self._features._asdict(),
             **frame._asdict(),
             **{name: getattr(table, name)[table.live] for name in ("points", "ids", "labels")},
             **{f"checked_{name}": value for name, value in checked._asdict().items()},
@@ -136,14 +168,18 @@ class TrackedClusters(CentroidClusterer):
     def _restore(self, state: dict[str, Any]) -> None:
         if not state:
             return
-        self.__dict__.update({name: state[name] for name in state if name.endswith("_in_")})
+        self.__dict__.update({name: state[name] for name in state if name.endswith("_")})
+        self._features = Features(*(state[name] for name in Features._fields))
         self.history_ = from_columns(state)
-        table = PointTable.of(state["points"], state["ids"], state["labels"])
+        last, table = (
+            self.history_[-1],
+            PointTable.of(state["points"], state["ids"], state["labels"]),
+        )
         self._stream = Stream(
-            Frame(state["origin"], state["scale"]),
+            Frame(*(state[name] for name in Frame._fields)),
             table._replace(next_id=state["next_point_id"]),
             checked=Clusters(*(state[f"checked_{name}"] for name in Clusters._fields)),
-            latest=self.history_[-1],
+            latest=last._replace(centers=last.centers / self._features.feature_scale[None]),
             next_cluster_id=state["next_cluster_id"],
         )
 
@@ -167,6 +203,10 @@ class TrackedClusters(CentroidClusterer):
         if not self.__sklearn_is_fitted__():
             check_is_fitted(self)
         return self._stream
+
+    @property
+    def _centres(self) -> np.ndarray:
+        return self._fitted.latest.centers
 
     @property
     def _frame(self) -> Frame:

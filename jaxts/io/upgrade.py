@@ -25,6 +25,8 @@ def from_format_1(content: dict[str, Any]) -> dict[str, Any]:
     output = attributes.pop("_sklearn_output_config", {})
     parameters = {key: value for key, value in attributes.items() if "_" not in key[0] + key[-1]}
     state = {key: value for key, value in attributes.items() if key.endswith("_")}
+    if name == "DKCA":
+        parameters["scaling"] = None
     if "_stream" in attributes:
         state |= _dkca(attributes["_stream"]["fields"], state.pop("history_"))
     for key in ("_model", "_encoder", "_projection", "_frame"):
@@ -92,6 +94,9 @@ def _dkca(stream: dict[str, Any], steps: list[dict[str, Any]]) -> dict[str, Any]
         next_point_id = int(rows["ids"].max()) + 1
     return {
         **stream["frame"]["fields"],
+        "float64": False,
+        **dict.fromkeys(["scaling", "window_shape", "distinct_gap", "same_gap"]),
+        "feature_scale": np.ones(rows["points"].shape[1]),
         **{name: rows[name][live] for name in ("points", "ids", "labels")},
         **{f"checked_{name}": value for name, value in stream["checked"]["fields"].items()},
         "next_cluster_id": stream["next_cluster_id"],

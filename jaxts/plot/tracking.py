@@ -17,6 +17,8 @@ from jaxts.tracking.history import NOBODY, Step
 MOST_RIBBON_SLICES = 40
 _BAR = 0.07
 _MARKERS = {"split": "<", "merged": ">", "appeared": "o", "vanished": "X"}
+# A cluster that ended was last seen in the slice before.
+_ENDINGS = ("merged", "vanished")
 
 
 def paths(
@@ -26,7 +28,7 @@ def paths(
 
     Features go by name or position; the default is the first two.
     """
-    steps = _history(model)
+    steps = history_of(model)
     names = list(
         getattr(model, "feature_names_in_", map("feature {}".format, range(model.n_features_in_)))
     )
@@ -70,7 +72,7 @@ def flows(model: Any, *, ax: Axes | None = None) -> Axes:
     Up to 40 slices, a ribbon joins two bars for the points that they share; the rest of a bar was
     added or removed. Longer histories show the sizes alone.
     """
-    steps = _history(model)
+    steps = history_of(model)
     order = _stacking_order(steps)
     sizes = np.zeros((len(steps), len(order)))
     for at, step in enumerate(steps):
@@ -88,26 +90,31 @@ def flows(model: Any, *, ax: Axes | None = None) -> Axes:
         }
         ax.bar(when, sizes[when, places], 2 * _BAR, bottoms[when, places], zorder=2, **style)
         _draw_ribbons(ax, steps, order, bottoms)
-        subject = "Points in each cluster, and their flow"
+        subject = "in each cluster, and their flow"
     else:
         ax.stackplot(range(len(steps)), sizes.T, colors=colours, alpha=0.7, lw=0.3, ec="white")
-        subject = "Points in each cluster"
+        subject = "in each cluster"
+    unit = "points" if steps[0].last_time is None else "series"
     middles, top = bottoms + sizes / 2, sizes.sum(axis=1).max()
+    # A number goes on the cluster's own bar, where that is tall and no event is marked.
+    room = np.minimum(sizes, top / 15) + np.hanning(len(steps) + 2)[1:-1, None] * top / 1000
+    for at, step in enumerate(steps[1:], start=1):
+        for event in step.events:
+            room[at - (event.kind in _ENDINGS), order[event.cluster]] /= 4
     for cluster, place in order.items():
-        alive = np.flatnonzero(sizes[:, place])
-        if len(alive) and sizes[at := int(alive[len(alive) // 2]), place] > top / 70:
-            inside = 0.5 * (at < alive[-1])
-            tag(ax, at + inside, middles[at, place], cluster, crowded=len(order) > 15)
+        if sizes[at := int((room[:, place] * (sizes[:, place] > 0)).argmax()), place] > top / 70:
+            tag(ax, at, middles[at, place], cluster, crowded=len(order) > 15)
     _mark_events(ax, steps, order, middles)
     _time_axis(ax, steps)
     ax.margins(x=0.01)
-    ax.set(ylabel="points", ylim=(0, 1.02 * top))
+    ax.set(ylabel=unit, ylim=(0, 1.02 * top))
     ax.yaxis.set_major_formatter(StrMethodFormatter("{x:,.10g}"))
-    ax.set_title(subject, loc="left", size=10)
+    ax.set_title(f"{unit.capitalize()} {subject}", loc="left", size=10)
     return ax
 
 
-def _history(model: Any) -> list[Step]:
+def history_of(model: Any) -> list[Step]:
+    """The steps of a fitted DKCA."""
     check_is_fitted(model)
     if not hasattr(model, "history_"):
         raise TypeError(f"{type(model).__name__} follows no clusters over time. Pass a DKCA.")
@@ -146,8 +153,7 @@ def _draw_ribbons(ax: Axes, steps: list[Step], order: dict[int, int], bottoms: n
 
 def _mark_events(ax: Axes, steps: list[Step], order: dict[int, int], middles: np.ndarray) -> None:
     for kind, marker in _MARKERS.items():
-        # A cluster that ended was last seen in the slice before.
-        back = kind in ("merged", "vanished")
+        back = kind in _ENDINGS
         spots = [
             (at - back, middles[at - back, order[event.cluster]])
             for at, step in enumerate(steps[1:], start=1)
@@ -173,4 +179,4 @@ def _time_axis(ax: Axes, steps: list[Step]) -> None:
     room = max(70 // (min(max(map(len, names)), 19) + 3), 2)
     ticks = np.arange(0, len(steps), -(-len(steps) // room))
     ax.set_xticks(ticks, [spelled(name, 20) for name in names[ticks]], size=9, **literal())
-    ax.set_xlabel("slice")
+    ax.set_xlabel("slice" if steps[0].last_time is None else "start of the window")

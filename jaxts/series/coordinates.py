@@ -1,5 +1,6 @@
 """The coordinates that k-means and NPE compute in: centred and scaled, so float32 is enough."""
 
+from contextlib import AbstractContextManager, nullcontext
 from typing import NamedTuple
 
 import jax
@@ -28,6 +29,14 @@ class Frame(NamedTuple):
 
     origin: np.ndarray
     scale: float
+    float64: bool = False
+    """Whether these points need float64, whatever JAX's setting. Compute within `precision()`."""
+
+    def precision(self) -> AbstractContextManager:
+        return jax.enable_x64(True) if self.float64 else nullcontext()
+
+    def dtype_for(self, rows: HostOrDevice) -> np.dtype:
+        return np.dtype(np.float64) if self.float64 else working_dtype(rows)
 
     @property
     def squared_scale(self) -> float:
@@ -68,7 +77,7 @@ class Frame(NamedTuple):
         self, rows: HostOrDevice, weights: np.ndarray, size: int
     ) -> tuple[jax.Array, jax.Array]:
         """The coordinates and the weights, padded to `size` rows or more, on the devices in use."""
-        dtype, n_devices = working_dtype(rows), len(own_devices())
+        dtype, n_devices = self.dtype_for(rows), len(own_devices())
         size = n_devices * int(of_every_host(-(-size // n_devices)).max())
         with failing_together():
             points = self.coordinates(np.asarray(rows), dtype, "X", size=size)
@@ -96,8 +105,8 @@ class Frame(NamedTuple):
         value, number = rows[row, column], row if numbers is None else numbers[row]
         if np.isnan(value):
             raise ValueError(
-                f"{name} contains NaN in row {number}. KMeans and DKCA need whole points of one "
-                "length: drop or fill that row, or use SDCTS or NPEC, which accept gaps."
+                f"{name} contains NaN in row {number}, or a masked value. KMeans and DKCA need "
+                "whole points: drop or fill that row, or use SDCTS or NPEC, which accept gaps."
             )
         if np.isinf(value):
             raise ValueError(f"{name} contains infinity in row {number}. Drop or replace it.")
@@ -108,11 +117,18 @@ class Frame(NamedTuple):
 
     def for_device(self, rows: HostOrDevice) -> HostOrDevice:
         """`rows` as `shifted` takes them: the host converts only those that are too wide."""
-        return self.inward(np.asarray(rows), working_dtype(rows)) if _too_wide(rows) else rows
+        return (
+            self.inward(np.asarray(rows), self.dtype_for(rows))
+            if self._is_converted(rows)
+            else rows
+        )
 
     def shift_for(self, rows: HostOrDevice) -> np.ndarray | None:
         """What is left for `shifted` to do to such rows."""
-        return None if _too_wide(rows) else self._shift(working_dtype(rows))
+        return None if self._is_converted(rows) else self._shift(self.dtype_for(rows))
+
+    def _is_converted(self, rows: HostOrDevice) -> bool:
+        return isinstance(rows, np.ndarray) and rows.dtype != self.dtype_for(rows)
 
     def _shift(self, dtype: np.dtype) -> np.ndarray:
         """The origin as the sum of two rows, and a row of `1 / scale`."""
@@ -140,10 +156,6 @@ def shifted(rows: jax.Array, shift: jax.Array | None) -> jax.Array:
         return rows
     high, low, factor = shift[:, None]
     return (rows.astype(shift.dtype) - high - low) * factor
-
-
-def _too_wide(rows: HostOrDevice) -> bool:
-    return isinstance(rows, np.ndarray) and rows.dtype != working_dtype(rows)
 
 
 @program(static=("size",))

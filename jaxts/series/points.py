@@ -3,6 +3,7 @@
 NaN and infinities are found later, in the pass that moves the points to the device.
 """
 
+from collections.abc import Iterable
 from typing import Any
 
 import jax
@@ -11,7 +12,8 @@ import numpy as np
 import pandas as pd
 from sklearn.utils import check_array
 
-from jaxts.series.dataset import Dataset
+from jaxts.series.dataset import Dataset, listing
+from jaxts.series.tables.frames import as_pandas
 
 
 def as_points(X: Any, name: str = "X", *, flatten: bool = True) -> np.ndarray | jax.Array:
@@ -19,11 +21,13 @@ def as_points(X: Any, name: str = "X", *, flatten: bool = True) -> np.ndarray | 
 
     With `flatten`, an array (series, time, channel) has one point for each series.
     """
-    values: Any = X.values if isinstance(X, Dataset) else X
+    values: Any = X.values if isinstance(X, Dataset) else as_table(X)
     if not _is_plain_array(values):
         _check_lengths(values, name)
         _check_columns(values, name)
-        values = check_array(values, allow_nd=True, ensure_all_finite=False, input_name=name)
+        values = check_array(
+            unmasked(values), allow_nd=True, ensure_all_finite=False, input_name=name
+        )
     if values.ndim > (3 if flatten else 2):
         raise ValueError(
             f"{name} has the shape {values.shape}, but must be (points, features)"
@@ -32,6 +36,41 @@ def as_points(X: Any, name: str = "X", *, flatten: bool = True) -> np.ndarray | 
     if values.size == 0:
         raise ValueError(f"{name} has the shape {values.shape}. It needs at least one feature.")
     return values if values.ndim == 2 else values.reshape(len(values), -1)
+
+
+def as_table(X: Any) -> Any:
+    """Polars and Arrow tables as pandas'. A labelled array keeps its axes as they are."""
+    return X if isinstance(X, jax.Array) or hasattr(X, "dims") else as_pandas(X)
+
+
+def unmasked(values: Any) -> Any:
+    """An array, or a list of rows, with NaN in place of masked values."""
+    rows = values if isinstance(values, list | tuple) else [values]
+    if any(isinstance(row, np.ma.MaskedArray) for row in rows):
+        if np.ma.is_masked(values := np.ma.asarray(values)):
+            return np.where(values.mask, np.nan, values.data)
+        return values.data
+    return values
+
+
+def feature_names(X: Any) -> list[str] | None:
+    """The names of a table's columns, if they are text and do not stand for times."""
+    if isinstance(X, Dataset):
+        return list(X.columns) if X.columns and X.times is None else None
+    named = isinstance(X, pd.DataFrame) and all(isinstance(name, str) for name in X.columns)
+    return list(X.columns) if named else None
+
+
+def order_by_name(given: Iterable[str], fitted: Iterable[str], what: str) -> list[int] | slice:
+    """Where each of the `fitted` names is among those `given`."""
+    if (given := list(given)) == (fitted := list(fitted)):
+        return slice(None)
+    if sorted(given) != sorted(set(fitted)):
+        raise ValueError(
+            f"{what} {listing(given)}, but the model was fitted on {listing(fitted)}. "
+            "Give it those, in any order."
+        )
+    return [given.index(name) for name in fitted]
 
 
 def ids_of(X: Any) -> np.ndarray | None:
@@ -45,7 +84,7 @@ def ids_of(X: Any) -> np.ndarray | None:
 
 def as_weights(sample_weight: Any, n_points: int) -> np.ndarray:
     """One finite, non-negative weight for each point."""
-    weights = np.asarray(1 if sample_weight is None else sample_weight, np.float64)
+    weights = np.asarray(1 if sample_weight is None else unmasked(sample_weight), np.float64)
     if weights.shape not in ((), (n_points,)):
         raise ValueError(
             f"sample_weight has the shape {weights.shape}; give one weight for each of the "

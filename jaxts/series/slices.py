@@ -1,7 +1,8 @@
 """The input of DKCA: a sequence of slices, the ids of their points, and lists of changes."""
 
+import warnings
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from itertools import pairwise
+from itertools import chain, pairwise
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -9,8 +10,8 @@ import pandas as pd
 from pandas.api.types import infer_dtype
 
 from jaxts.series.canonical import as_floats
-from jaxts.series.dataset import Dataset
-from jaxts.series.points import as_points, ids_of
+from jaxts.series.dataset import Dataset, listing, stack_series
+from jaxts.series.points import as_points, as_table, ids_of, unmasked
 from jaxts.series.tables import names
 from jaxts.series.tables.frames import frame_as_table
 from jaxts.series.tables.observations import Observations, observations_in
@@ -23,6 +24,8 @@ class Slice(NamedTuple):
     points: Any
     ids: Any = None
     time: Any = None
+    last_time: Any = None
+    """For windows: the time of their last step."""
 
 
 def as_slices(
@@ -31,6 +34,9 @@ def as_slices(
     """The slices of `X`, in order. An iterator is read one slice at a time."""
     if isinstance(X, Observations):
         return _split_by_time(X)
+    X = as_table(X)
+    if is_windows(X) and all(option is None for option in (time_axis, time, id, value)):
+        return _by_period(X)
     if any(column is not None for column in (time, id, value)):
         if not isinstance(X, pd.DataFrame) or time is None or time_axis is not None:
             raise ValueError(
@@ -44,12 +50,63 @@ def as_slices(
     if isinstance(X, Mapping) and not hasattr(X, "shape"):
         return [Slice(points, time=time) for time, points in X.items()]
     if isinstance(X, Iterator) or (isinstance(X, Sequence) and len(X) and _is_slice(X[0])):
-        return map(Slice, X)
+        return chain.from_iterable(
+            _by_period(one) if is_windows(one) else [Slice(one)] for one in X
+        )
     if isinstance(X, pd.DataFrame):
         _refuse_time_columns(X)
     elif isinstance(X, Dataset | np.ndarray) or hasattr(X, "ndim"):
         _refuse_stack(X)
     return [Slice(X)]
+
+
+def is_windows(X: Any) -> bool:
+    """Whether `X` came from `cut`."""
+    return isinstance(X, Dataset) and X.starts is not None
+
+
+def _by_period(windows: Any) -> list[Slice]:
+    """A slice for each start, in which the windows go by the ids of their series."""
+    slices = []
+    for _, rows in sorted(pd.Series(windows.starts).groupby(windows.starts).indices.items()):
+        values, ids = windows.values, windows.series_ids[rows]
+        values = (
+            stack_series([values[row] for row in rows])
+            if isinstance(values, list)
+            else values[rows]
+        )
+        end = windows.ends[rows[0]]
+        if not isinstance(windows.options.get("window"), int):  # It ends one step after its last.
+            end -= (end - windows.starts[rows[0]]) // len(values[0])
+        period = Dataset(values, ids, channels=windows.channels, options=windows.options)
+        slices.append(Slice(period, ids, windows.starts[rows[0]], end))
+    return slices
+
+
+def full_periods(periods: list[Slice], least: int) -> list[Slice]:
+    """The periods with `least` series, and at least two. It warns of the others."""
+    least, most = max(least, 2), max(len(period.ids) for period in periods)
+    if most < least:
+        raise ValueError(
+            f"DKCA compares the series within each period, which needs {least}, but X has at most "
+            f"{most}. Cut more series, or ask for fewer clusters. To cluster the windows of one "
+            "recording, use SDCTS or KMeans."
+        )
+    if thin := [period.time for period in periods if len(period.ids) < least]:
+        starts = listing(pd.Index(thin).astype(str), 3)
+        warnings.warn(f"Left out the periods with under {least} series: {starts}.", stacklevel=4)
+    return [period for period in periods if len(period.ids) >= least]
+
+
+def later_periods(periods: list[Slice], latest: Any) -> list[Slice]:
+    """The periods that start after the `latest` that a model has seen."""
+    dated = [pd.Index([time]).dtype.kind == "M" for time in (periods[0].time, latest)]
+    if dated[0] != dated[1] or not (later := [each for each in periods if each.time > latest]):
+        raise ValueError(
+            f"X has no window that starts after {pd.Index([latest]).astype(str)[0]}, the model's "
+            "last period. Cut data with later times, or call fit to start afresh."
+        )
+    return later
 
 
 def order_of(rows: Observations) -> np.ndarray:
@@ -106,8 +163,8 @@ def split_ids(change: Any) -> tuple[Any, Any]:
     if isinstance(change, Mapping):
         return list(change), list(change.values())
     if isinstance(change, tuple) and len(change) == 2 and _is_slice(change[1]):
-        return change
-    return ids_of(change), change
+        return change[0], as_table(change[1])
+    return ids_of(change), as_table(change)
 
 
 def _is_slice(item: Any) -> bool:
@@ -118,7 +175,7 @@ def _is_slice(item: Any) -> bool:
 
 
 def _along_axis(X: Any, time_axis: int) -> Iterator[Slice]:
-    stack = X if isinstance(X, np.ndarray) else np.asarray(X)
+    stack = np.asarray(unmasked(X))
     stack = stack[..., None] if stack.ndim == 2 else stack
     if (
         stack.ndim != 3

@@ -4,6 +4,7 @@ from collections.abc import Iterator, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
+import pandas as pd
 
 # In place of a cluster or a slot: none.
 NOBODY = -1
@@ -60,6 +61,23 @@ class Step(NamedTuple):
     flows: Flows
     events: tuple[Event, ...]
     """Splits, merges, appearances and disappearances."""
+    last_time: Any = None
+    """If the points are windows, which start at `time`: the time of their last step."""
+
+    def window_times(self, length: int) -> pd.Index:
+        """The times of a window's steps, taken to be even on the clock or in whole months."""
+        if isinstance(self.time, np.timedelta64 | pd.Timedelta):
+            return pd.timedelta_range(self.time, self.last_time, length)
+        if not isinstance(self.time, np.datetime64 | pd.Timestamp):
+            times = np.linspace(self.time, self.last_time, length)
+            return pd.Index(times if (times % 1).any() else times.astype(int))
+        times = pd.date_range(self.time, self.last_time, length)
+        months = (times[-1] - times[0]) / pd.Timedelta(days=365.25 / 12) / max(length - 1, 1)
+        if round(months) and abs(months - round(months)) < 0.04:
+            return pd.Index(
+                [times[0] + pd.DateOffset(months=round(months) * at) for at in range(length)]
+            )
+        return times.round("s") if times[-1] - times[0] >= pd.Timedelta(minutes=length) else times
 
     @property
     def mean(self) -> np.ndarray:
@@ -82,6 +100,7 @@ class Step(NamedTuple):
 
 
 _SCALARS = ("step", "inertia", "n_iter", "converged", "repaired")
+_TIMES = ("time", "last_time")
 _ARRAYS = ("cluster_ids", "centers", "sizes", "labels", "ids")
 _TABLES = {"changes": Changes._fields, "flows": Flows._fields, "events": Event._fields}
 
@@ -89,7 +108,7 @@ _TABLES = {"changes": Changes._fields, "flows": Flows._fields, "events": Event._
 def as_columns(steps: Sequence[dict[str, Any]]) -> dict[str, np.ndarray]:
     """The fields of steps as flat arrays. Arrays lie end to end, and a length of -1 is None."""
     columns = {name: np.array([step[name] for step in steps]) for name in _SCALARS}
-    columns["time"] = np.fromiter((step["time"] for step in steps), object)
+    columns |= {name: np.fromiter((step.get(name) for step in steps), object) for name in _TIMES}
     steps = [step | {"events": list(zip(*step["events"], strict=True))} for step in steps]
     ragged = {name: [step[name] for step in steps] for name in _ARRAYS} | {
         f"{table}_{field}": [step[table][at] if step[table] else None for step in steps]
@@ -114,7 +133,7 @@ def from_columns(columns: dict[str, np.ndarray]) -> list[Step]:
         zip(*(parts(f"{table}_{field}") for field in fields), strict=True)
         for table, fields in _TABLES.items()
     )
-    fields = {name: columns[f"history_{name}"].tolist() for name in (*_SCALARS, "time")}
+    fields = {name: columns[f"history_{name}"].tolist() for name in _SCALARS + _TIMES}
     fields |= {name: parts(name) for name in _ARRAYS}
     fields["changes"], fields["flows"] = map(Changes._make, changes), map(Flows._make, flows)
     fields["events"] = [

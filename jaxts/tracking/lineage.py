@@ -8,6 +8,7 @@ from typing import Any
 
 import numpy as np
 from scipy.optimize import linear_sum_assignment
+from scipy.spatial.distance import cdist
 
 from jaxts.backend.devices import of_every_host
 from jaxts.tracking.device import Clusters
@@ -26,8 +27,12 @@ def trace_flows(
     slots: np.ndarray,
     after: np.ndarray,
     lost: np.ndarray | int,
+    same_gap: float | None,
 ) -> dict[str, Any]:
-    """The fields of a `Step` that say where points went, if only `slots` changed their label."""
+    """The fields of a `Step` that say where points went, if only `slots` changed their label.
+
+    A cluster lives on in its points or, given the squared distance `same_gap`, in a centre within it.
+    """
     none, k = np.zeros(0, int), len(clusters.centres)
     old_ids, old_sizes = (previous.cluster_ids, previous.sizes) if previous else (none, none)
     shape, both = (len(old_ids) + 1, k + 1), np.arange(min(len(old_ids), k))
@@ -39,14 +44,15 @@ def trace_flows(
     flows[both, both] += old_sizes[both] - flows[both].sum(axis=1)
     sizes = flows[:, :-1].sum(axis=0)
 
-    ids, events = old_ids if previous else np.arange(k), tuple[Event, ...]()
-    shared = flows[:-1, :-1]
-    # Usually each cluster has kept most of its points, and few others have joined them.
-    same = k == len(old_ids) and 2 * shared.diagonal() > np.maximum(shared.sum(0), shared.sum(1))
-    if previous and not np.all(same):
-        shift = np.sum((clusters.centres[both] - previous.centers[both]) ** 2, axis=1)
-        stayed = np.flatnonzero(sizes[both] * shift <= clusters.scatter[both])
-        ids, events = trace_lineage(flows, old_ids, next_id, stayed)
+    ids, events = np.arange(k), tuple[Event, ...]()
+    if previous is not None:
+        if same_gap is None:
+            affinity = _overlaps(flows[:-1, :-1], previous.centers, clusters)
+        else:
+            affinity = np.maximum(
+                same_gap - cdist(previous.centers, clusters.centres, "sqeuclidean"), 0
+            )
+        ids, events = trace_lineage(flows, old_ids, next_id, affinity)
     if not np.array_equal(ids, old_ids):
         # A label now stands for another cluster, so points that kept theirs may have changed too.
         labels = before.copy()
@@ -81,24 +87,22 @@ def estimated_sources(
 
 
 def trace_lineage(
-    flows: np.ndarray, old_ids: np.ndarray, next_id: int, stayed: np.ndarray
+    flows: np.ndarray, old_ids: np.ndarray, next_id: int, affinity: np.ndarray | None
 ) -> tuple[np.ndarray, tuple[Event, ...]]:
     """The new clusters' ids, and the events. Fresh ids count from `next_id`.
 
-    `stayed` lists the indices at which the centre has barely moved. That settles who a cluster
-    is when none of its points is left to tell.
+    Old and new clusters are paired so that the sum of their `affinity`, which must be positive, is
+    greatest. None pairs them as they stand.
 
     >>> flows = np.array([[60, 0, 40, 0], [0, 90, 0, 0], [0, 0, 0, 0]])
-    >>> trace_lineage(flows, np.array([0, 1]), 2, stayed=np.array([1]))[1]
+    >>> trace_lineage(flows, np.array([0, 1]), 2, affinity=flows[:-1, :-1])[1]
     (Event(kind='split', cluster=2, other=0, share=1.0),)
     """
-    shared = flows[:-1, :-1]
-    lasting, inherited = shared.sum(axis=1), shared.sum(axis=0)
-    overlap = np.where(shared >= LEAST_OVERLAP * np.minimum.outer(lasting, inherited), shared, 0.0)
-    overlap[stayed, stayed] += 0.5
-    old, new = linear_sum_assignment(overlap, maximize=True)
-    old, new = old[overlap[old, new] > 0], new[overlap[old, new] > 0]
-    ids = np.full(len(inherited), NOBODY)
+    if affinity is None:
+        return old_ids, ()
+    old, new = linear_sum_assignment(affinity, maximize=True)
+    old, new = old[affinity[old, new] > 0], new[affinity[old, new] > 0]
+    ids = np.full(affinity.shape[1], NOBODY)
     ids[new] = old_ids[old]
     begun, ended = np.flatnonzero(ids == NOBODY), np.setdiff1d(np.arange(len(old_ids)), old)
     ids[begun] = next_id + np.arange(len(begun))
@@ -106,6 +110,22 @@ def trace_lineage(
         *(_event(flows.T, at, ids[at], old_ids, "split", "appeared") for at in begun),
         *(_event(flows, at, old_ids[at], ids, "merged", "vanished") for at in ended),
     )
+
+
+def _overlaps(shared: np.ndarray, old_centres: np.ndarray, clusters: Clusters) -> np.ndarray | None:
+    """The points that old and new clusters share, if enough. None if each has kept most of its own."""
+    lasting, inherited, both = shared.sum(axis=1), shared.sum(axis=0), slice(min(shared.shape))
+    if (
+        len(lasting) == len(inherited)
+        and (2 * shared.diagonal() > np.maximum(lasting, inherited)).all()
+    ):
+        return None
+    overlap = np.where(shared >= LEAST_OVERLAP * np.minimum.outer(lasting, inherited), shared, 0.0)
+    # A centre that has barely moved settles who a cluster is when none of its points is left.
+    shift = np.sum((clusters.centres[both] - old_centres[both]) ** 2, axis=1)
+    stayed = np.flatnonzero(clusters.sizes[both] * shift <= clusters.scatter[both])
+    overlap[stayed, stayed] += 0.5
+    return overlap
 
 
 def _event(flows: np.ndarray, row: Any, cluster: int, partners: np.ndarray, *kinds: str) -> Event:

@@ -22,6 +22,7 @@ from jaxts.tracking.device import Clusters, DeviceSlice, Result, iterate, starte
 from jaxts.tracking.splits import (
     SAMPLE,
     Splits,
+    Spread,
     best_splits,
     rounding_variance,
     sample_of,
@@ -97,17 +98,21 @@ def swap_centres(result: Result, max_iter: int) -> Result:
     return result
 
 
-def fit_number(result: Result, max_clusters: int, max_iter: int, cut_all: bool) -> Result:
+def fit_number(
+    result: Result, max_clusters: int, max_iter: int, cut_all: bool, distinct_gap: float
+) -> Result:
     """Cut the clusters that fall apart, and join those that run into each other.
 
     Several groups in one cluster can look like an even cloud, so `cut_all` first cuts every
-    cluster into pieces. `result` itself is returned if nothing was done.
+    cluster into pieces. Groups whose squared distance is well above `distinct_gap` count as apart,
+    however wide they are. `result` itself is returned if nothing was done.
     """
     blur, blind_cuts, seen = rounding_variance(result.device), BLIND_CUTS * cut_all, set()
+    spread = Spread(blur, blur.dtype.type(distinct_gap / JOIN_BELOW / CUT_ABOVE))
     for turn in range(blind_cuts + 2 * max_clusters):
         device, clusters = result.device, result.clusters
         k, sizes = len(clusters.sizes), tuple(np.sort(clusters.sizes))
-        splits, apart = jax.device_get((best_splits(device, blur), separations(device, blur)))
+        splits, apart = jax.device_get((best_splits(device, spread), separations(device, spread)))
         if turn < blind_cuts:
             cut = (clusters.sizes >= 2 * LEAST_PIECE) & (splits.gain[:k] > 0)
             centres = _with_cuts(clusters, splits, cut, max_clusters)
@@ -163,7 +168,10 @@ def _joined_centre(clusters: Clusters, a: int, b: int) -> np.ndarray:
 def _alternatives(device: DeviceSlice, clusters: Clusters) -> Iterator[np.ndarray]:
     """Other centres that are worth a trial: swaps, then the best few of a fresh k-means."""
     present, k = clusters.centres, len(clusters.centres)
-    splits, fresh = best_splits(device, np.zeros_like(present[0])), None
+    splits, fresh = (
+        best_splits(device, Spread(np.zeros_like(present[0]), present.dtype.type(np.inf))),
+        None,
+    )
     sampled = len(device.points) > SAMPLE or use_mesh.value is not None
     if 1 < k <= FEW_CLUSTERS:
         sample = (sample_of(device), np.ones(SAMPLE, present.dtype)) if sampled else device[:2]

@@ -3,12 +3,10 @@
 Both are judged by *separation*: the distance between two groups' means, over the groups' spread
 along the line between them. The halves of one Gaussian have 2.7, those of a uniform cloud 3.5,
 and two Gaussians have about their distance in standard deviations.
-
-`blur` is a variance for each feature that is added to every group's.
 """
 
 from collections.abc import Callable
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import jax
 import jax.numpy as jnp
@@ -37,6 +35,14 @@ SAMPLE = 1024
 LEAST_STEPS = 4
 
 
+class Spread(NamedTuple):
+    """Amendments to the variance of groups along the line between them."""
+
+    blur: Any
+    """For each feature, a variance that is added."""
+    most: Any
+
+
 class Splits(NamedTuple):
     """The best cut found for each cluster."""
 
@@ -63,7 +69,7 @@ class _Group(NamedTuple):
 
 @program()
 @per_shard(SLICE_SHARDS, output=WHOLE)
-def best_splits(device: DeviceSlice, blur: Float[Array, " d"]) -> Splits:
+def best_splits(device: DeviceSlice, spread: Spread) -> Splits:
     """Run 2-means inside all the clusters at once."""
     moments = device.state.moments
 
@@ -85,13 +91,15 @@ def best_splits(device: DeviceSlice, blur: Float[Array, " d"]) -> Splits:
     scatter = mass * ((moments.scatter - gain) / jnp.maximum(moments.mass, 1))[:, None]
     low, high = (_Group(mass[:, side], scatter[:, side], along[:, side]) for side in (0, 1))
     gap = (position[:, 1] - position[:, 0]) ** 2
-    separation = _separation(gap, low, high, matmul(cuts.axis**2, blur), moments)
+    separation = _separation(
+        gap, low, high, spread._replace(blur=matmul(cuts.axis**2, spread.blur)), moments
+    )
     return Splits(device.state.centres[:, None] + means, mass, gain, separation)
 
 
 @program()
 @per_shard(SLICE_SHARDS, output=WHOLE)
-def separations(device: DeviceSlice, blur: Float[Array, " d"]) -> Float[Array, "k k"]:
+def separations(device: DeviceSlice, spread: Spread) -> Float[Array, "k k"]:
     """The separation of each pair of clusters."""
     centres, moments = zero_unused(device.state.centres), device.state.moments
 
@@ -102,9 +110,11 @@ def separations(device: DeviceSlice, blur: Float[Array, " d"]) -> Float[Array, "
     gaps = distances_to(centres, centres)
     along = _sum_over_points(device, squared_projections) / jnp.where(gaps > 0, gaps, jnp.inf)
     rows = _Group(moments.mass[:, None], moments.scatter[:, None], along)
-    blurred = centres * jnp.sqrt(blur)[None]
+    blurred = centres * jnp.sqrt(spread.blur)[None]
     blur_along = distances_to(blurred, blurred) / jnp.where(gaps > 0, gaps, jnp.inf)
-    return _separation(gaps, rows, jax.tree.map(jnp.transpose, rows), blur_along, moments)
+    return _separation(
+        gaps, rows, jax.tree.map(jnp.transpose, rows), spread._replace(blur=blur_along), moments
+    )
 
 
 @program()
@@ -128,16 +138,18 @@ def rounding_variance(device: DeviceSlice) -> Float[Array, " d"]:
     return jnp.where(even, step, 0) ** 2 / 10
 
 
-def _separation(gap: Array, a: _Group, b: _Group, blur: Array, everything: Moments) -> Array:
+def _separation(gap: Array, a: _Group, b: _Group, spread: Spread, everything: Moments) -> Array:
     """The separation of groups at the squared distance `gap`, less what chance would give."""
     # Each group has one more point of the usual spread, since a lone point shows none.
     usual = everything.scatter.sum() / everything.mass.sum()
     usual_along = usual / everything.offset.shape[1]
     noise = sum((group.scatter + usual) / jnp.maximum(group.mass, 1) ** 2 for group in (a, b))
-    variance = blur + sum(
+    variance = spread.blur + sum(
         (group.scatter_along + usual_along) / jnp.maximum(group.mass, 1) / 2 for group in (a, b)
     )
-    ratio = jnp.maximum(gap - noise, 0) / jnp.maximum(variance, jnp.finfo(gap.dtype).eps ** 2)
+    ratio = jnp.maximum(gap - noise, 0) / jnp.clip(
+        variance, jnp.finfo(gap.dtype).eps ** 2, spread.most
+    )
     # A few points lie apart by chance: 50 count almost in full, 5 by half, and one hardly.
     fewer = jnp.minimum(a.mass, b.mass)
     return jnp.sqrt(ratio) * fewer**2 / (fewer**2 + 2 * fewer + 12)

@@ -11,8 +11,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from jaxts.backend.devices import failing_together, of_every_host, on_several_hosts, use_mesh
-from jaxts.backend.precision import working_dtype
-from jaxts.cluster.kmeans.points import centres_in
+from jaxts.cluster.kmeans.points import centres_in, needs_float64
 from jaxts.cluster.kmeans.runs import best_kmeans, capacity
 from jaxts.series.coordinates import Frame, frame_of
 from jaxts.tracking.device import (
@@ -47,6 +46,13 @@ class Settings(NamedTuple):
     """If `automatic`, the most that there may be."""
     max_iter: int
     repair: bool
+    distinct_gap: float | None = None
+    """For windows, this and the next are those of `Features`."""
+    same_gap: float | None = None
+
+    @property
+    def fewest_points(self) -> int:
+        return 1 if self.automatic else self.n_clusters
 
 
 class Stream(NamedTuple):
@@ -66,14 +72,38 @@ class Stream(NamedTuple):
 Pending = tuple[Stream, Callable[[], None]]
 
 
-def first_slice(
-    points: np.ndarray, ids: np.ndarray | None, time: Any, settings: Settings, start: dict[str, Any]
-) -> Pending:
-    """Cluster the first slice by k-means, with the `init`, `n_init` and `seed` of `start`."""
+def take_step(old: Stream, step: Callable[[Stream], Pending], automatic: bool) -> Pending:
+    """`step(old)`, made again from a fresh load if the frame or float32 no longer suffices."""
+    with old.frame.precision():
+        new, commit = step(old)
+    latest = new.latest
+    if new.frame is old.frame and old.device is not None:
+        drift = latest.mean - new.frame.origin
+        if drift @ drift > MOST_DRIFT**2 * latest.variance:
+            return take_step(old._replace(device=None), step, automatic)
+    if new.frame is not old.frame or new.checked is not old.checked:
+        # "auto" also compares the parts of a cluster.
+        finest = latest.inertia / latest.sizes.sum() if automatic else np.inf
+        if needs_float64(new.frame, new.table.points, latest.centers, finest):
+            wider = old._replace(frame=old.frame._replace(float64=True), device=None)
+            return take_step(wider, step, automatic)
+    return new, commit
+
+
+def open_stream(points: np.ndarray, ids: np.ndarray | None) -> Stream:
+    """The first slice's points, yet to be clustered."""
     with failing_together():
         if ids is not None:
             distinct_ids(ids)
-    frame, k, init = frame_of(points), settings.n_clusters, start["init"]
+    labels = np.full(len(points), NOBODY, np.int32)
+    return Stream(frame_of(points), PointTable.of(points.copy(), ids, labels))
+
+
+def first_slice(
+    old: Stream, ids: np.ndarray | None, time: Any, settings: Settings, start: dict[str, Any]
+) -> Pending:
+    """Cluster an opened stream by k-means, with the `init`, `n_init` and `seed` of `start`."""
+    frame, points, k, init = old.frame, old.table.points, settings.n_clusters, start["init"]
     rows, weights = frame.place_shards(points, np.ones(len(points)), slot_count(len(points)))
     if isinstance(init, str):
         if settings.automatic:  # Start from too many clusters: joining them is the safer way.
@@ -85,7 +115,7 @@ def first_slice(
         centres, spent = np.asarray(best.centres), max(int(best.n_iter) - 2, 0)
     else:
         centres, spent = centres_in(frame, init, rows.dtype), 0
-    table = PointTable.of(points.copy(), ids, np.full(len(points), NOBODY, np.int32))
+    table = old.table._replace(labels=old.table.labels.copy())
     device = started(rows, weights, centres, settings.n_clusters)
     stream, commit = _settle(Stream(frame, table, device), table.labels, 0, time, settings)
     commit()
@@ -104,10 +134,10 @@ def next_slice(
         else:
             match = match_by_id(old.table, points, ids)
     n_edits = len(match.changed) + len(match.removed)
-    device = _editable(old, n_rows, n_edits, working_dtype(points), settings)
+    device = _editable(old, n_rows, n_edits, frame.dtype_for(points), settings)
     # Points are not passed from one device to another.
     if device is None or (use_mesh.value and not match.in_place):
-        frame = frame_of(points)
+        frame = frame_of(points)._replace(float64=frame.float64)
         rows, weights = frame.place_shards(points, np.ones(n_rows), slot_count(n_rows))
         centres = centres_in(frame, previous.centers, rows.dtype)
         device = started(rows, weights, centres, settings.n_clusters)
@@ -131,8 +161,6 @@ def next_slice(
     table, write_points = old.table.followed_by(points, names, before, match.rows)
     stream = old._replace(frame=frame, table=table, device=device)
     stream, write_labels = _settle(stream, before, lost, time, settings, unknown)
-    if frame is old.frame and _is_adrift(stream):
-        return next_slice(old._replace(device=None), points, ids, time, settings)
     write_labels()
     return _with_labels(stream, ids), write_points
 
@@ -146,7 +174,7 @@ def apply_edits(
     settings: Settings,
 ) -> Pending:
     """Take only the changes, with host work that follows their number. New points come last."""
-    table, dtype = old.table, working_dtype(old.table.points)
+    table, dtype = old.table, old.frame.dtype_for(old.table.points)
     with failing_together():
         named = Counter(
             id for ids in (add[0], remove, move[0]) if ids is not None for id in ids.tolist()
@@ -175,9 +203,7 @@ def apply_edits(
             for id in remove.tolist():
                 table.slot_of.pop(id, None)
 
-        if not _is_adrift(stream):
-            return stream, commit
-        old = old._replace(device=None)
+        return stream, commit
 
     # The same step by way of a snapshot, which closes the gaps between the slots.
     kept = np.append(np.setdiff1d(old.table.live, removed, assume_unique=True), added)
@@ -236,14 +262,15 @@ def _settle(
     if checked is None or (settings.repair and needs_check(checked, clusters, settings.automatic)):
         if settings.automatic:
             cut_all = checked is not None and has_loosened(checked, clusters)
-            result = fit_number(result, settings.n_clusters, settings.max_iter, cut_all)
+            gap = (settings.distinct_gap or np.inf) / stream.frame.scale / stream.frame.scale
+            result = fit_number(result, settings.n_clusters, settings.max_iter, cut_all, gap)
         elif settings.repair and result.converged:
             result = swap_centres(result, settings.max_iter)
         clusters = checked = in_units(result.clusters)
 
     slots = np.flatnonzero(result.relabelled[: len(before)])
     after, number = result.labels[slots], stream.latest.step + 1 if stream.latest else 0
-    moves = stream.table.ids, before, slots, after, lost
+    moves = stream.table.ids, before, slots, after, lost, settings.same_gap
     step = Step(
         step=number,
         time=number if time is None else time,
@@ -259,12 +286,6 @@ def _settle(
     next_id = max(stream.next_cluster_id, int(step.cluster_ids.max()) + 1)
     stream = Stream(stream.frame, stream.table, result.device, checked, step, next_id)
     return stream, lambda: before.put(slots, after)
-
-
-def _is_adrift(stream: Stream) -> bool:
-    """Whether edits have carried the points so far from the origin that they lose precision."""
-    drift = stream.latest.mean - stream.frame.origin
-    return bool(drift @ drift > MOST_DRIFT**2 * stream.latest.variance)
 
 
 def _with_labels(stream: Stream, ids: np.ndarray | None) -> Stream:

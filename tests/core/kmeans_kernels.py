@@ -49,6 +49,12 @@ KERNELS = {
         (_slice(), _rows(2 * K).reshape(2, K), _points()[2], _rows(N)),
     ),
     "rounding_variance": lambda: (splits.rounding_variance, (_slice(),)),
-    "best_splits": lambda: (splits.best_splits, (_slice(), _points()[2][0] ** 2)),
-    "separations": lambda: (splits.separations, (_slice(), _points()[2][0] ** 2)),
+    "best_splits": lambda: (
+        splits.best_splits,
+        (_slice(), splits.Spread(_points()[2][0] ** 2, jnp.float32(9))),
+    ),
+    "separations": lambda: (
+        splits.separations,
+        (_slice(), splits.Spread(_points()[2][0] ** 2, jnp.float32(9))),
+    ),
 }

@@ -12,7 +12,7 @@ from jaxts.cluster.kmeans.assignment import assign
 from jaxts.cluster.kmeans.lloyd import lloyd
 from jaxts.cluster.kmeans.seeding import seed_centres
 from jaxts.tracking.device import DeviceSlice
-from jaxts.tracking.splits import best_splits, separations
+from jaxts.tracking.splits import Spread, best_splits, separations
 from tests.oracles import kmeans as oracle
 
 pytestmark = pytest.mark.optimised
@@ -115,11 +115,14 @@ def test_separation_is_the_distance_in_standard_deviations(rng, x64):
     with use_tuning(CPU):
         state = bounded.advance(bounded.begin(weights, centres), points, weights, 300)
     device = DeviceSlice(points, weights, state)
-    splits = best_splits(device, np.zeros(2))
+    splits = best_splits(device, Spread(np.zeros(2), np.inf))
     assert splits.separation[0] < 3.3
     assert splits.separation[1] == pytest.approx(10, rel=0.15)
-    assert separations(device, np.zeros(2))[0, 2] == pytest.approx(7, rel=0.15)
-    assert separations(device, np.array([3.0, 99]))[0, 2] == pytest.approx(3.5, rel=0.15)
+    assert separations(device, Spread(np.zeros(2), np.inf))[0, 2] == pytest.approx(7, rel=0.15)
+    assert separations(device, Spread(np.array([3.0, 99]), np.inf))[0, 2] == pytest.approx(
+        3.5, rel=0.15
+    )
+    assert separations(device, Spread(np.zeros(2), 0.25))[0, 2] == pytest.approx(14, rel=0.15)
     halves = points[120:280].reshape(2, 80, 2)
     np.testing.assert_allclose(
         sorted(splits.halves[1].tolist(), key=lambda half: -half[1]), halves.mean(axis=1)

@@ -6,6 +6,7 @@ import pickle
 import jax
 import numpy as np
 import pandas as pd
+import pyarrow
 import pytest
 import sklearn.cluster
 from hypothesis import given
@@ -186,6 +187,7 @@ def test_every_form_of_input_gives_the_same_history(X, rng):
         DKCA(K).fit(dict(zip(times, stack, strict=True))),
         DKCA(K).fit(stack, time_axis=0),
         DKCA(K).fit(Dataset(stack.swapaxes(0, 1), ids, times=times), time_axis=1),
+        DKCA(K).fit(pyarrow.Table.from_pandas(table, preserve_index=False), time="when", id="who"),
         DKCA(K).fit(table, time="when", id="who"),
     ]
     for model in models:

@@ -48,6 +48,8 @@ def test_planted_events_are_reported_at_their_slices(seed):
         for each, cluster in zip(blob, model.cluster_ids_[model.labels_], strict=True):
             if len(model.history_) <= 12:
                 assert cluster_of.setdefault(each, cluster) == cluster
+    last = model.assignments().query("step == 14").set_index("id").cluster
+    assert model.labels_by_id().to_dict() == model.labels_by_id(points).to_dict() == last.to_dict()
     events = structural(model)
     assert list(zip(events.step, events.kind, strict=True)) == PLANTED
     assert events.cluster[:3].tolist() == [cluster_of[4], cluster_of[1], cluster_of[5]]

@@ -4,6 +4,7 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 import pandas as pd
+import pyarrow
 import pytest
 import sklearn.cluster
 from sklearn.exceptions import ConvergenceWarning
@@ -11,7 +12,8 @@ from sklearn.metrics import adjusted_rand_score
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 
-from jaxts import Dataset, KMeans
+import jaxts
+from jaxts import DKCA, Dataset, KMeans
 from jaxts.backend.tuning import current_tuning, use_tuning
 from jaxts.cluster.kmeans import bounded
 from jaxts.cluster.kmeans import runs as driver
@@ -190,8 +192,6 @@ def test_pipeline_pickle_and_ids(X):
     np.testing.assert_array_equal(pipeline.predict(table), pipeline[-1].labels_)
     model = KMeans(5).fit(table)
     assert model.labels_by_id()["007"] == model.labels_[7]
-    with pytest.raises(ValueError, match="same order"):
-        model.predict(table[["b", "a"]])
 
 
 def spoiled(X, value):
@@ -233,3 +233,46 @@ def test_bad_input_is_named_and_changes_nothing(X, call, message):
 def test_many_duplicates_end_with_a_warning(large):
     with pytest.warns(ConvergenceWarning, match="3 distinct points for n_clusters=16"):
         KMeans(16, tol=0).fit(np.resize(large[:3], large.shape))
+
+
+def tight_pairs(rng, far):
+    """Three pairs of groups that lie 12 apart, while the pairs lie `far` apart."""
+    centres = np.repeat(rng.normal(0, far / 5, (3, 16)), 2, axis=0) + rng.normal(0, 2.1, (6, 16))
+    groups = np.arange(610) % 6
+    return centres[groups] + rng.normal(0, 0.1, (610, 16)), groups, centres
+
+
+@pytest.mark.parametrize("far", [1e4, 1e7])
+def test_groups_that_float32_cannot_tell_apart(rng, tmp_path, far):
+    X, groups, centres = tight_pairs(rng, far)
+    for model in (KMeans(6), KMeans(6, init=centres), DKCA(6, scaling=None, n_init=1)):
+        assert adjusted_rand_score(groups, model.fit_predict(X)) == 1
+        jaxts.save(model, tmp_path / "model.jaxts")
+        np.testing.assert_array_equal(
+            jaxts.load(tmp_path / "model.jaxts").predict(X), model.labels_
+        )
+    assert model.update(move={0: X[1]}).changes().id.tolist() == [0]
+    assert not jax.enable_x64.value
+
+
+def test_ordinary_data_stays_in_float32(X):
+    assert not KMeans(8).fit(1e9 + X)._frame.float64
+
+
+@pytest.mark.parametrize("estimator", [KMeans, DKCA])
+def test_masked_values_are_gaps(X, estimator):
+    masked = np.ma.masked_equal(spoiled(X, -999), -999)
+    model = estimator(5).fit(np.ma.masked_equal(X, -999))
+    for call, given in ((model.fit, masked), (model.fit, list(masked)), (model.predict, masked)):
+        with pytest.raises(ValueError, match="row 17, or a masked value"):
+            call(given)
+
+
+@pytest.mark.parametrize("estimator", [KMeans, DKCA])
+def test_columns_are_matched_by_name_in_any_kind_of_table(X, estimator):
+    table = pd.DataFrame(X, columns=["a", "b"])
+    model, swapped = estimator(5).fit(pyarrow.table(table)), table[["b", "a"]]
+    for given in (swapped, pyarrow.table(swapped)):
+        np.testing.assert_array_equal(model.predict(given), model.labels_)
+    with pytest.raises(ValueError, match="columns a, c, but the model was fitted on a, b"):
+        model.predict(table.rename(columns={"b": "c"}))

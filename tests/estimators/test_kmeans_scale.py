@@ -59,7 +59,7 @@ def test_the_sharded_kernels_lower(platform):
         first = device.DeviceSlice(rows, weights, bounded.begin(weights, centres))
         then = device.edit(first, jnp.arange(16).reshape(2, 8), centres, None)
         then = then._replace(state=bounded.advance(then.state, *then[:2], 9))
-        blur = splits.rounding_variance(then)
+        blur = splits.Spread(splits.rounding_variance(then), 9.0)
         return splits.best_splits(then, blur), splits.separations(then, blur)
 
     mesh = AbstractMesh((4,), (ROWS,))

@@ -11,7 +11,7 @@ from jax import lax
 from jaxtyping import Array, Bool, Float, Int
 
 from jaxts.backend.blocks import map_blocks
-from jaxts.backend.precision import matmul
+from jaxts.backend.precision import HostOrDevice, matmul
 from jaxts.backend.programs import program
 from jaxts.backend.tuning import block_rows, current_tuning
 
@@ -84,7 +84,7 @@ def points_per_block(centres: Float[Array, "k d"]) -> int:
     return max(block_rows(sum(centres.shape)), 4096)
 
 
-def few_features(points: Array) -> bool:
+def few_features(points: HostOrDevice) -> bool:
     """Whether distances between these points come from differences, not from a product."""
     return points.shape[1] <= FEW_FEATURES
 

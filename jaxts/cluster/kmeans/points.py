@@ -9,15 +9,21 @@ from typing import Any
 
 import jax
 import numpy as np
+from scipy.spatial import KDTree
 
 from jaxts.backend.devices import of_every_host, on_several_hosts, own_devices, use_mesh
 from jaxts.backend.padding import pad_rows, padded_size
-from jaxts.backend.precision import HostOrDevice, working_dtype
+from jaxts.backend.precision import HostOrDevice, is_narrow, working_dtype
 from jaxts.backend.programs import program
 from jaxts.backend.progress import progress
 from jaxts.backend.stages import Stages
 from jaxts.backend.streaming import block_size, map_rows, row_blocks, run_blocks
-from jaxts.cluster.kmeans.assignment import distances_to, nearest_centre, squared_norms
+from jaxts.cluster.kmeans.assignment import (
+    distances_to,
+    few_features,
+    nearest_centre,
+    squared_norms,
+)
 from jaxts.cluster.kmeans.lloyd import Clustering
 from jaxts.cluster.kmeans.means import Moments, labels_and_errors, moments_of, per_mass, refill
 from jaxts.cluster.kmeans.runs import best_kmeans, mean_variance, pad_centres
@@ -29,6 +35,8 @@ MEMORY = 2**33
 BLOCK = 2**23
 # The most points of a streamed input that choose its starting centres.
 SAMPLE = 2**18
+# Float32 is enough where the gaps between centres are this many times its rounding error.
+MARGIN = 100
 
 
 def fit_points(
@@ -36,15 +44,42 @@ def fit_points(
 ) -> tuple[Frame, Any]:
     """The frame, and `best_kmeans` in the user's units. Without `weights` all count the same."""
     frame = stages.once("frame", None, partial(frame_of, rows))
+    best = _fit_in(frame, rows, weights, stages, settings)
+    if needs_float64(frame, rows, best.centres):
+        frame = frame._replace(float64=True)
+        with frame.precision():
+            best = _fit_in(frame, rows, weights, stages, settings)
+    return frame, best
+
+
+def needs_float64(frame: Frame, rows: HostOrDevice, centres: Any, finest: float = np.inf) -> bool:
+    """Whether the rows have digits that float32 lacks, and its rounding could matter.
+
+    It does if it comes near the squared gap between two centres, or near `finest`.
+    """
+    if is_narrow(rows) or frame.dtype_for(rows) == np.float64 or jax.default_backend() == "tpu":
+        return False
+    points, eps = centres_in(frame, centres, np.dtype(np.float64)), 4 * np.finfo(np.float32).eps
+    gaps = np.minimum(
+        KDTree(points).query(points, 2)[0][:, 1] ** 2, finest / frame.scale / frame.scale
+    )
+    # As `assignment.rounding`, but differences lose only the last digits of the coordinates.
+    error = np.sum(points**2, axis=1) * (MARGIN * eps**2 if few_features(points) else 2 * eps)
+    return bool(np.any(gaps < MARGIN * error))
+
+
+def _fit_in(
+    frame: Frame, rows: HostOrDevice, weights: np.ndarray | None, stages: Stages, settings: dict
+) -> Any:
     unit = float(of_every_host(1.0 if weights is None else weights.max()).max())
     weights = np.broadcast_to((1 if weights is None else weights) / unit, len(rows))
     if not isinstance(settings["init"], str):
-        settings["init"] = centres_in(frame, settings["init"], working_dtype(rows))
+        settings = settings | {"init": centres_in(frame, settings["init"], working_dtype(rows))}
     if isinstance(rows, np.ndarray) and len(rows) > _rows_that_fit(rows) and not on_several_hosts():
         with use_mesh(None):
             best = _streamed(frame, rows, weights, settings)
     else:
-        placed = stages.once("points", None, partial(_placed, frame, rows, weights))
+        placed = stages.once("points", frame.float64, partial(_placed, frame, rows, weights))
         best = best_kmeans(*placed, stages=stages, **settings)
     centres, labels, inertia, n_iter, converged = map(np.array, best)
     results = [
@@ -52,7 +87,7 @@ def fit_points(
         labels[: len(rows)],
         inertia.item() * frame.squared_scale * unit,
     ]
-    return frame, Clustering._make([*results, n_iter.item(), converged.item()])
+    return Clustering._make([*results, n_iter.item(), converged.item()])
 
 
 def centres_in(frame: Frame, centres: np.ndarray, dtype: np.dtype) -> np.ndarray:
@@ -151,10 +186,11 @@ def _means(
 
 def _for_each_row(kernel: Callable, frame: Frame, rows: HostOrDevice, centres: np.ndarray) -> Any:
     """`kernel(points, centres)` in the frame. Values out of range are refused."""
-    padded = pad_centres(centres_in(frame, centres, working_dtype(rows)))
+    padded = pad_centres(centres_in(frame, centres, frame.dtype_for(rows)))
     work = partial(_in_frame, kernel, shift=frame.shift_for(rows), centres=padded)
     size = block_size(len(rows), rows.shape[1] + 4)
-    results, in_range = map_rows(work, lambda block: frame.for_device(rows[block]), len(rows), size)
+    with frame.precision():
+        results, in_range = map_rows(work, lambda at: frame.for_device(rows[at]), len(rows), size)
     if not in_range.all():
         for block in _blocks_of(rows):
             frame.check(np.asarray(rows[block]), "X", range(len(rows))[block])

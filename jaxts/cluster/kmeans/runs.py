@@ -69,7 +69,7 @@ def kmeans_runs(
     spread = isinstance(init, str) and init == "k-means++"
     weights = weights.astype(points.dtype)
     variance = partial(mean_variance, points, weights)
-    tolerance = tol * float(stages.once("variance", None, variance)) if tol else 0.0
+    tolerance = tol * float(stages.once("variance", points.dtype, variance)) if tol else 0.0
     # Where distances are cheap, skipping pays only in the late iterations that `tol` cuts off.
     most_work = current_tuning().dense_work * (4 if tol and few_features(points) else 1)
     dense = _work(points, capacity(n_clusters)) <= most_work and mesh is None
@@ -106,7 +106,10 @@ def kmeans_runs(
         runs = islice((run for batch in batches for run in map(Clustering, *fetch(batch))), n_init)
     else:
         seeds = stages.planned("random_state", seed)
-        runs = map(iterate, stages.once("starts", (seeds, room, n_init, init), every_start)[seed])
+        runs = map(
+            iterate,
+            stages.once("starts", (seeds, room, n_init, init, points.dtype), every_start)[seed],
+        )
     return (run._replace(centres=run.centres[:n_clusters]) for run in runs)
 
 
