@@ -31,7 +31,7 @@ def trace_flows(
 ) -> dict[str, Any]:
     """The fields of a `Step` that say where points went, if only `slots` changed their label.
 
-    A cluster lives on in its points or, given the squared distance `same_gap`, in a centre within it.
+    A cluster lives on in its points or, given a squared distance `same_gap`, in a centre that near.
     """
     none, k = np.zeros(0, int), len(clusters.centres)
     old_ids, old_sizes = (previous.cluster_ids, previous.sizes) if previous else (none, none)
@@ -113,7 +113,7 @@ def trace_lineage(
 
 
 def _overlaps(shared: np.ndarray, old_centres: np.ndarray, clusters: Clusters) -> np.ndarray | None:
-    """The points that old and new clusters share, if enough. None if each has kept most of its own."""
+    """The points that old and new clusters share, if enough. None if each kept most of its own."""
     lasting, inherited, both = shared.sum(axis=1), shared.sum(axis=0), slice(min(shared.shape))
     if (
         len(lasting) == len(inherited)

@@ -10,15 +10,20 @@ from collections.abc import Iterator
 import jax
 import jax.numpy as jnp
 import numpy as np
+from jaxtyping import Array
 from scipy.optimize import linear_sum_assignment
 from scipy.spatial.distance import cdist
 
-from jaxts.backend.devices import use_mesh
+from jaxts.backend.blocks import map_blocks
+from jaxts.backend.devices import WHOLE, per_shard, total, use_mesh
+from jaxts.backend.precision import matmul
 from jaxts.backend.programs import program
+from jaxts.cluster.kmeans.assignment import assign, points_per_block
 from jaxts.cluster.kmeans.bounded import relocate
-from jaxts.cluster.kmeans.lloyd import lloyd, restarts
+from jaxts.cluster.kmeans.lloyd import lloyd, map_runs
 from jaxts.cluster.kmeans.runs import mean_variance, pad_centres, uniform_draws
-from jaxts.tracking.device import Clusters, DeviceSlice, Result, iterate, started
+from jaxts.cluster.kmeans.seeding import seed_centres
+from jaxts.tracking.device import SLICE_SHARDS, Clusters, DeviceSlice, Result, iterate, started
 from jaxts.tracking.splits import (
     SAMPLE,
     Splits,
@@ -43,8 +48,8 @@ AMPLE_SAVING = 0.012
 # Among few clusters a trap may take more than a swap to undo, so a fresh k-means is tried too.
 FEW_CLUSTERS = 16
 FRESH_RUNS = 10
-# A sample can rank two clusterings the wrong way round by this share of their inertia.
-SAMPLING_ERROR = 0.02
+# It finds what a doubtful swap would, so only those that all but pay at once are tried.
+PROMISING_AMONG_FEW = 0.8
 # Restarts are compared at this tolerance. The best is then run to its end.
 ROUGH_TOL = 1e-4
 # Separations (see `splits`). The gap between them keeps a pair from flickering.
@@ -168,39 +173,48 @@ def _joined_centre(clusters: Clusters, a: int, b: int) -> np.ndarray:
 def _alternatives(device: DeviceSlice, clusters: Clusters) -> Iterator[np.ndarray]:
     """Other centres that are worth a trial: swaps, then the best few of a fresh k-means."""
     present, k = clusters.centres, len(clusters.centres)
-    splits, fresh = (
-        best_splits(device, Spread(np.zeros_like(present[0]), present.dtype.type(np.inf))),
-        None,
-    )
+    splits = best_splits(device, Spread(np.zeros_like(present[0]), present.dtype.type(np.inf)))
+    if not 1 < k <= FEW_CLUSTERS:
+        yield from _swaps(jax.device_get(splits), clusters, PROMISING)
+        return
     sampled = len(device.points) > SAMPLE or use_mesh.value is not None
-    if 1 < k <= FEW_CLUSTERS:
-        sample = (sample_of(device), np.ones(SAMPLE, present.dtype)) if sampled else device[:2]
-        draws = uniform_draws(0, k, FRESH_RUNS, True, present.dtype)
-        with use_mesh(None):
-            fresh = _fresh_runs(*sample, draws, k, pad_centres(present))
-    splits, fresh = jax.device_get((splits, fresh))
-    yield from _swaps(splits, clusters)
-    if fresh is not None:
-        ratios, distinct = np.unique(np.round(fresh[1], 3), return_index=True)
-        better = ratios < 1 + (SAMPLING_ERROR if sampled else -AMPLE_SAVING / 2)
-        better &= ratios != 1  # That is the present clustering.
-        for centres in fresh[0][distinct[better][: TRIALS + 1], :k]:
-            # Each centre takes the place of one near it.
-            yield centres[linear_sum_assignment(cdist(present, centres, "sqeuclidean"))[1]]
+    sample = (sample_of(device), np.ones(SAMPLE, present.dtype)) if sampled else device[:2]
+    draws = uniform_draws(0, k, FRESH_RUNS, True, present.dtype)
+    with use_mesh(None):
+        fresh = _fresh_runs(*sample, draws, k, pad_centres(present))
+    splits, fresh, inertias = jax.device_get((splits, fresh, _inertias(device, fresh)))
+    yield from _swaps(splits, clusters, PROMISING_AMONG_FEW)
+    # The first run began at the present centres, so it has lost as much to the sample as the rest.
+    ratios, distinct = np.unique(np.round(inertias / (inertias[0] or 1), 3), return_index=True)
+    for centres in fresh[distinct[ratios < 1][: TRIALS + 1], :k]:
+        # Each centre takes the place of one near it.
+        yield centres[linear_sum_assignment(cdist(present, centres, "sqeuclidean"))[1]]
 
 
 @program()
-def _fresh_runs(
-    points: jax.Array, weights: jax.Array, draws: jax.Array, k: int, present: jax.Array
-) -> tuple[jax.Array, jax.Array]:
-    """Each restart's centres, and its inertia over that of a run from the `present` ones."""
+def _fresh_runs(points: Array, weights: Array, draws: Array, k: int, present: Array) -> Array:
+    """The centres of k-means from the `present` ones, and from a new start for each of `draws`."""
     tolerance = ROUGH_TOL * mean_variance(points, weights)
-    runs = restarts(points, weights, draws, k, tolerance=tolerance)
-    own = lloyd(points, weights, present, tolerance=tolerance).inertia
-    return runs.centres, runs.inertia / jnp.where(own > 0, own, 1)
+    starts = map_runs(lambda draws: seed_centres(points, weights, draws, k), draws)
+    starts = jnp.concatenate([present[None], starts])
+    return map_runs(lambda start: lloyd(points, weights, start, 300, tolerance).centres, starts)
 
 
-def _swaps(splits: Splits, clusters: Clusters) -> list[np.ndarray]:
+@program()
+@per_shard(SLICE_SHARDS, output=WHOLE)
+def _inertias(device: DeviceSlice, candidates: Array) -> Array:
+    """The inertia of all the points for each set of centres."""
+
+    def inertia(centres: Array) -> Array:
+        def errors(block: Array) -> Array:
+            return assign(block, centres).distance
+
+        return matmul(device.weights, map_blocks(errors, device.points, points_per_block(centres)))
+
+    return total(jax.lax.map(inertia, candidates))
+
+
+def _swaps(splits: Splits, clusters: Clusters, promising: float) -> list[np.ndarray]:
     """The centres after each of the most promising swaps: a cut, and then the cheapest join."""
     k, swaps = len(clusters.centres), []
     for cut in np.argsort(-splits.gain[:k])[: 2 * TRIALS]:
@@ -211,7 +225,7 @@ def _swaps(splits: Splits, clusters: Clusters) -> list[np.ndarray]:
         costs = _join_costs(pieces)
         costs[cut, k] = np.inf
         a, b = map(int, np.unravel_index(costs.argmin(), costs.shape))
-        if splits.gain[cut] > PROMISING * costs[a, b]:
+        if splits.gain[cut] > promising * costs[a, b]:
             centres[a] = _joined_centre(pieces, a, b)
             centres[b] = centres[k]
             swaps.append((costs[a, b] / splits.gain[cut], centres[:k]))

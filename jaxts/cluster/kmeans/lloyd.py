@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from functools import partial
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import jax
 import jax.numpy as jnp
@@ -124,11 +124,12 @@ def restarts(
         centres = seed_centres(points, weights, draws, n_clusters, spread=spread)
         return lloyd(points, weights, centres, max_iter, tolerance)
 
-    def run_all(draws: Array) -> Clustering:
-        # Under vmap every run waits for the slowest, which only a launch-bound device can afford.
-        return lax.map(run, draws) if current_tuning().cheap_loops else jax.vmap(run)(draws)
+    return spread_rows(partial(map_runs, run), draws)
 
-    return spread_rows(run_all, draws)
+
+def map_runs(run: Callable[[Array], Any], starts: Array) -> Any:
+    """Under vmap every run waits for the slowest, which only a launch-bound device can afford."""
+    return lax.map(run, starts) if current_tuning().cheap_loops else jax.vmap(run)(starts)
 
 
 def _rarely(needed: Bool[Array, ""], change: Callable[[Array], Array], value: Array) -> Array:
