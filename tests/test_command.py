@@ -182,7 +182,8 @@ def test_track_evens_out_units_and_reports_centres_in_them(run, rng):
     assert list(pd.factorize(run(f"{line} --paths paths.csv").table.cluster)[0]) == list(kinds)
     assert set(pd.read_csv("paths.csv").returns.round(1)) == {0, 0.5}
     assert list(pd.factorize(run(f"{line} --no-standardize").table.cluster)[0]) != list(kinds)
-    assert "cannot keep that scaling" in run(f"{line} --save model.jaxts").err
+    run(f"{line} --save model.jaxts")
+    assert jaxts.load("model.jaxts").scaling_ == "dataset"
 
 
 @pytest.mark.parametrize("option", ["--out", "--save"])

@@ -54,8 +54,8 @@ def track(
     """Follow clusters of points, or of shapes with --window, and print time,id,cluster."""
     from jaxts.cli.output import check_outputs, write_csv
     from jaxts.cli.steps import read_series
-    from jaxts.series.slices import order_of
     from jaxts.io.files import read_observations
+    from jaxts.series.slices import order_of
 
     check_outputs([file], out=out, events=events, flows=flows, paths=paths, save=save, plot=plot)
     if as_published and k is None:

@@ -178,7 +178,8 @@ class DKCA(TrackedClusters):
                 if moved_ids is None:
                     raise ValueError("move needs the ids of its points. Pass move=(ids, points).")
                 removed_ids = as_ids([] if remove is None else remove, "remove")
-            settings, n_points = self._settings(), n_points + len(added) - len(removed_ids)
+            last_time = self._last_time(Slice(None, time=time))
+            settings, n_points = self._settings(time), n_points + len(added) - len(removed_ids)
             check_enough_points(n_points, settings.fewest_points, "The updated slice")
             edits: dict[str, Any] = {
                 "add": (added_ids, added),
@@ -186,7 +187,7 @@ class DKCA(TrackedClusters):
                 "move": (moved_ids, moved),
             }
             step = partial(apply_edits, **edits, time=time, settings=settings)
-            return self._adopt(self._stream, step, self._last_time(Slice(None, time=time)))
+            return self._adopt(self._stream, step, last_time)
 
     def _take_all(self, slices: Iterable[Slice]) -> Self:
         if isinstance(slices, list) and slices and slices[0].last_time is not None:
@@ -215,7 +216,7 @@ class DKCA(TrackedClusters):
                     points = values.reshape(len(values), -1)
                 ids = ids_of(X) if ids is None else ids
                 ids = None if ids is None else as_ids(ids, "ids", len(points))
-            settings = self._settings()
+            settings = self._settings(time)
             check_enough_points(len(points), settings.fewest_points)
             if started:
                 step = partial(next_slice, points=points, ids=ids, time=time, settings=settings)
@@ -267,7 +268,7 @@ class DKCA(TrackedClusters):
             points = self._new_points(X, name)
         return None if ids is None else as_ids(ids, name, len(points)), points
 
-    def _settings(self) -> Settings:
+    def _settings(self, time: Any = None) -> Settings:
         automatic = isinstance(self.n_clusters, str)
         if automatic and self.n_clusters != "auto":
             raise ValueError(
@@ -283,9 +284,15 @@ class DKCA(TrackedClusters):
         settings = Settings(automatic, k, check_count("max_iter", self.max_iter), bool(self.repair))
         if self.__sklearn_is_fitted__():
             _check_allows(settings, self.n_clusters_, "The fitted model")
-        if features := vars(self).get("_features"):
-            return settings._replace(distinct_gap=features.distinct_gap, same_gap=features.same_gap)
-        return settings
+        if (features := vars(self).get("_features")) is None or features.window_shape is None:
+            return settings
+        shift = 0
+        if time is not None and (last := self.history_[-1]).time < time <= last.last_time:
+            share = (time - last.time) / (last.last_time - last.time)
+            shift = round(share * (features.window_shape[0] - 1)) * features.n_channels
+        return settings._replace(
+            distinct_gap=features.distinct_gap, same_gap=features.same_gap, shift=shift
+        )
 
     def _blank(self) -> Self:
         return type(self)(**self.get_params())

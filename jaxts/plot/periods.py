@@ -54,7 +54,7 @@ def shapes(model: Any, *, channel: int | str = 0, ax: Any = None) -> np.ndarray:
     subject = spelled(name) if len(names) > 1 else "curve"
     scaled = " (standardised)" * (model.scaling_ == "series")
     some = f"; the largest {len(drawn)} of {len(totals)}" * (len(drawn) < len(totals))
-    title = f"Each cluster's mean {subject}{scaled} and number of series, period by period{some}"
+    title = f"Mean {subject}{scaled} and size, period by period{some}"
     axes[0].set_title(title, loc="left", size=10, **literal())
     return axes
 

@@ -16,6 +16,8 @@ from jaxts.tracking.history import NOBODY, Changes, Event, Flows, Step
 
 # Two clusters can be the same if they share this much of the smaller one's lasting points.
 LEAST_OVERLAP = 0.25
+# A curve is seasonal if, turned, it comes this much nearer than a cluster's curve must anyway.
+TURNED_SHARE = 0.25
 
 
 def trace_flows(
@@ -28,10 +30,12 @@ def trace_flows(
     after: np.ndarray,
     lost: np.ndarray | int,
     same_gap: float | None,
+    shift: int,
 ) -> dict[str, Any]:
     """The fields of a `Step` that say where points went, if only `slots` changed their label.
 
     A cluster lives on in its points or, given a squared distance `same_gap`, in a centre that near.
+    `shift` is how many features overlapping windows have moved on by.
     """
     none, k = np.zeros(0, int), len(clusters.centres)
     old_ids, old_sizes = (previous.cluster_ids, previous.sizes) if previous else (none, none)
@@ -49,9 +53,7 @@ def trace_flows(
         if same_gap is None:
             affinity = _overlaps(flows[:-1, :-1], previous.centers, clusters)
         else:
-            affinity = np.maximum(
-                same_gap - cdist(previous.centers, clusters.centres, "sqeuclidean"), 0
-            )
+            affinity = _likeness(flows[:-1, :-1], previous.centers, clusters, same_gap, shift)
         ids, events = trace_lineage(flows, old_ids, next_id, affinity)
     if not np.array_equal(ids, old_ids):
         # A label now stands for another cluster, so points that kept theirs may have changed too.
@@ -126,6 +128,20 @@ def _overlaps(shared: np.ndarray, old_centres: np.ndarray, clusters: Clusters) -
     stayed = np.flatnonzero(clusters.sizes[both] * shift <= clusters.scatter[both])
     overlap[stayed, stayed] += 0.5
     return overlap
+
+
+def _likeness(
+    shared: np.ndarray, old_centres: np.ndarray, clusters: Clusters, same_gap: float, shift: int
+) -> np.ndarray:
+    """By how much old and new curves lie within `same_gap` of each other."""
+    in_place, turned = (
+        cdist(curves, clusters.centres, "sqeuclidean")
+        for curves in (old_centres, np.roll(old_centres, -shift, axis=1))
+    )
+    # A seasonal curve turns in a rolling window. If its members come along, nothing has changed.
+    together = 2 * shared > np.minimum.outer(shared.sum(axis=1), shared.sum(axis=0))
+    seasonal = together & (turned < np.minimum(in_place, TURNED_SHARE * same_gap))
+    return np.where(seasonal, 2 * same_gap - turned, np.maximum(same_gap - in_place, 0))
 
 
 def _event(flows: np.ndarray, row: Any, cluster: int, partners: np.ndarray, *kinds: str) -> Event:

@@ -49,6 +49,8 @@ class Settings(NamedTuple):
     distinct_gap: float | None = None
     """For windows, this and the next are those of `Features`."""
     same_gap: float | None = None
+    shift: int = 0
+    """How many features the windows have moved on by, if they overlap the last ones."""
 
     @property
     def fewest_points(self) -> int:
@@ -270,7 +272,7 @@ def _settle(
 
     slots = np.flatnonzero(result.relabelled[: len(before)])
     after, number = result.labels[slots], stream.latest.step + 1 if stream.latest else 0
-    moves = stream.table.ids, before, slots, after, lost, settings.same_gap
+    moves = stream.table.ids, before, slots, after, lost, settings.same_gap, settings.shift
     step = Step(
         step=number,
         time=number if time is None else time,

@@ -48,6 +48,13 @@ def test_exactly_the_series_that_change_their_peak_move(rng, k, sizes, new_peak)
     assert set(changes.time) == {pd.Timestamp("2021")}
 
 
+@pytest.mark.parametrize("step", ["month", "quarter", "4 months"])
+def test_a_season_that_turns_in_a_rolling_window_is_no_change(panel, step):
+    changes = DKCA(3).fit(jaxts.cut(panel, "year", step=step, min_coverage=1)).changes()
+    assert set(changes.id) == set(SHOPS[:60:3])
+    assert changes.time.between("2020", "2021").all()
+
+
 def test_centres_are_standardised_curves_with_the_data_s_dates(panel):
     model = DKCA(3).fit(jaxts.cut(panel, "year"))
     assert (model.scaling_, model.cluster_centers_.shape) == ("series", (3, 12))
