@@ -12,6 +12,7 @@ from jaxts.estimators.sdcts import SDCTS
 from jaxts.series.canonical import Series
 from jaxts.series.inputs import as_series
 from jaxts.series.points import as_points, ids_of
+from jaxts.series.slices import by_period, is_windows
 
 # The share of points that rounding may give another label than the fit did.
 NEAR_TIES = 0.01
@@ -22,6 +23,8 @@ def members(model: Any, X: Any, labels: Any = None) -> tuple[Series, np.ndarray]
     """The rows of `X` with the `labels` given, or else in the order of `fit` with its labels."""
     check_is_fitted(model)
     of_points = isinstance(model, CentroidClusterer)
+    if labels is None and hasattr(model, "history_") and is_windows(X):
+        X = by_period(X)[-1].points  # `labels_` are the last period's.
     series = _as_points(X) if of_points else model._new_series(X)
     if labels is None and not hasattr(model, "labels_"):
         return series, np.zeros(len(series), int)

@@ -18,6 +18,7 @@ from jaxts.series.slices import (
     Slice,
     as_ids,
     as_slices,
+    by_period,
     full_periods,
     host_points,
     is_windows,
@@ -156,7 +157,7 @@ class DKCA(TrackedClusters):
             return self._take(Slice(X, ids, time))
         if ids is not None or time is not None:
             raise ValueError("Windows carry their own ids and times. Leave out ids= and time=.")
-        periods = list(as_slices(X, None, None, None, None))
+        periods = by_period(X)
         if self.__sklearn_is_fitted__():
             periods = later_periods(periods, self.history_[-1].time)
         return self._become(copy(self)._take_all(periods))

@@ -36,7 +36,7 @@ def as_slices(
         return _split_by_time(X)
     X = as_table(X)
     if is_windows(X) and all(option is None for option in (time_axis, time, id, value)):
-        return _by_period(X)
+        return by_period(X)
     if any(column is not None for column in (time, id, value)):
         if not isinstance(X, pd.DataFrame) or time is None or time_axis is not None:
             raise ValueError(
@@ -50,9 +50,7 @@ def as_slices(
     if isinstance(X, Mapping) and not hasattr(X, "shape"):
         return [Slice(points, time=time) for time, points in X.items()]
     if isinstance(X, Iterator) or (isinstance(X, Sequence) and len(X) and _is_slice(X[0])):
-        return chain.from_iterable(
-            _by_period(one) if is_windows(one) else [Slice(one)] for one in X
-        )
+        return chain.from_iterable(by_period(one) if is_windows(one) else [Slice(one)] for one in X)
     if isinstance(X, pd.DataFrame):
         _refuse_time_columns(X)
     elif isinstance(X, Dataset | np.ndarray) or hasattr(X, "ndim"):
@@ -65,7 +63,7 @@ def is_windows(X: Any) -> bool:
     return isinstance(X, Dataset) and X.starts is not None
 
 
-def _by_period(windows: Any) -> list[Slice]:
+def by_period(windows: Any) -> list[Slice]:
     """A slice for each start, in which the windows go by the ids of their series."""
     slices = []
     for _, rows in sorted(pd.Series(windows.starts).groupby(windows.starts).indices.items()):

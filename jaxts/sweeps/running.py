@@ -26,6 +26,7 @@ from jaxts.series.slices import as_slices
 from jaxts.settings import check_seed
 from jaxts.sweeps.ledger import Ledger
 from jaxts.sweeps.scoring import judge_for
+from jaxts.tracking.features import last_points
 
 Setting = dict[str, Any]
 Grid = Mapping[str, Any] | Sequence[Mapping[str, Any]]
@@ -168,7 +169,7 @@ def _converted(base: Any, X: Any, fit_params: dict[str, Any]) -> tuple[Any, Any]
         slices = list(as_slices(X, *map(fit_params.get, ["time_axis", "time", "id", "value"])))
         if not slices:
             raise ValueError("X holds no slices. Give at least one.")
-        return X, slices[-1].points
+        return X, last_points(slices, base.scaling)
     if isinstance(base, KMeans):
         X = as_points(X)
     elif hasattr(base, "channel_axis"):

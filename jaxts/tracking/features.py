@@ -6,6 +6,7 @@ import numpy as np
 
 from jaxts.backend.devices import of_every_host
 from jaxts.series.inputs import as_series
+from jaxts.series.slices import Slice, host_points
 
 SCALINGS = ("auto", "series", "dataset", None)
 # Features whose deviations differ by more than this factor are taken to be in different units.
@@ -79,6 +80,18 @@ def fit_features(
             scale = np.resize(np.where(deviations > 0, deviations, 1), points.shape[1])
             features = features._replace(scaling="dataset", feature_scale=scale)
     return _with_gaps(features, points) if shape else features
+
+
+def last_points(slices: list[Slice], scaling: str | None) -> np.ndarray:
+    """The points that DKCA makes of the last of `slices`."""
+    first, last = (slices[at].points for at in (0, -1))
+    if slices[0].last_time is None:
+        shape, values = None, [host_points(first), host_points(last)]
+    else:
+        shape = (windows := window_values(first)).shape[1:]
+        values = [windows, window_values(last, shape)]
+    first, last = (each.reshape(len(each), -1) for each in values)
+    return fit_features(first, scaling, shape).scaled(last)
 
 
 @np.errstate(all="ignore")

@@ -16,8 +16,8 @@ from jaxts.tracking.history import NOBODY, Changes, Event, Flows, Step
 
 # Two clusters can be the same if they share this much of the smaller one's lasting points.
 LEAST_OVERLAP = 0.25
-# A curve is seasonal if, turned, it comes this much nearer than a cluster's curve must anyway.
-TURNED_SHARE = 0.25
+# Where few series are seasonal, a curve that is must come this much nearer than others, turned.
+TURNED_SHARE = 0.05
 
 
 def trace_flows(
@@ -140,7 +140,9 @@ def _likeness(
     )
     # A seasonal curve turns in a rolling window. If its members come along, nothing has changed.
     together = 2 * shared > np.minimum.outer(shared.sum(axis=1), shared.sum(axis=0))
-    seasonal = together & (turned < np.minimum(in_place, TURNED_SHARE * same_gap))
+    usual = np.sum(shared * turned) < np.sum(shared * in_place)
+    limit = same_gap if usual else TURNED_SHARE * same_gap
+    seasonal = together & (turned < np.minimum(in_place, limit))
     return np.where(seasonal, 2 * same_gap - turned, np.maximum(same_gap - in_place, 0))
 
 

@@ -68,6 +68,12 @@ def test_centres_are_standardised_curves_with_the_data_s_dates(panel):
     assert_allclose(curves.value[-12:], model.cluster_centers_[0])
 
 
+def test_summaries_and_sweeps_see_the_last_period_s_shapes(panel):
+    table = jaxts.sweep(DKCA(), windows := jaxts.cut(panel, "year"), {"n_clusters": [2, 3, 4]})
+    assert table.best_params_ == {"n_clusters": 3}
+    assert sorted(jaxts.summarize(table.best_estimator_, windows)["size"]) == [30, 50, 70]
+
+
 def test_a_period_is_added_to_a_saved_model(panel, tmp_path):
     whole = DKCA(3).fit(jaxts.cut(panel, "year"))
     jaxts.save(DKCA(3).fit(jaxts.cut(panel[:"2020"], "year")), tmp_path / "shapes.jaxts")
