@@ -31,8 +31,8 @@ MOST_SPECTRAL = 128
 FADING, LONGEST_DIFFUSION = 1.5, 16.0
 N_RESTARTS, REFINEMENTS = 10, 5
 # Candidate resolutions, coarse to fine: the diffusion time, and the least cosine to join.
-TIMES = 28 * 2 ** (-np.arange(6) / 2)
-LEAST_COSINES = (0.1, 0.15, 0.25, 0.35, 0.45, 0.55)
+TIMES = 28 * 2 ** (-np.arange(8) / 2)
+LEAST_COSINES = (0.1, 0.15, 0.25, 0.35, 0.45, 0.55, 0.6, 0.65)
 # The points that found the clusters, and those whose silhouette judges them.
 N_FOUNDERS, N_JUDGED = 400, 1024
 # Twice the clusters must raise the silhouette by 11% to be preferred.
@@ -142,7 +142,7 @@ def _graph_settings(
     n_modes = min(max(N_MODES, 16 * -(-(n_clusters or 0) // 16) + 16), len(points.weights))
     start = random_start(seed, len(points.weights), n_modes, points.weights.dtype)
     # Large clusters get a wider graph. Small ones get weights that fall off within half their size.
-    n_neighbors = N_NEIGHBORS if size >= 4 * N_NEIGHBORS else N_NEIGHBORS // 2
+    n_neighbors = N_NEIGHBORS if n_clusters and size >= 4 * N_NEIGHBORS else N_NEIGHBORS // 2
     return points.neighbors, points.weights, start, n_neighbors, min(max(size // 2, 1), 3)
 
 
@@ -201,7 +201,7 @@ def _best_resolution(
         together = matmul(weights, agree.mean(axis=1, dtype=weights.dtype)) / weights.sum()
         some = slice(N_JUDGED)
         silhouette = rough_silhouette(points[some], weights[some], labels[some], len(centres))
-        return labels, silhouette * together**2
+        return labels, silhouette * together**4
 
     labels, merits = lax.map(refine, (jnp.asarray(TIMES, points.dtype), centres))
     best = jnp.argmax(merits * counts**-PARSIMONY)

@@ -30,6 +30,8 @@ from jaxts.represent.projection import (
 from jaxts.series.canonical import Series
 from jaxts.series.landmarks import Landmarks
 
+FEWEST_COMPONENTS = 12
+
 
 class VoteSettings(NamedTuple):
     n_clusters: int
@@ -88,9 +90,6 @@ def vote_on_landmarks(
     return for_all_series(landmarks, points, judge, placed, medoids, stages), width
 
 
-FEWEST_COMPONENTS = 12
-
-
 def _vote(points: Representation, n_points: int, settings: VoteSettings) -> tuple:
     n_clusters, published = min(settings.n_clusters, n_points), points.similarity == "values"
     ensemble = fit_ensemble(
@@ -119,12 +118,7 @@ def _embed(
         kept = jnp.arange(len(axes)) < components_needed(jnp.sum(rows**2, axis=0), variance)
         rows = jnp.where(kept[None], rows, 0)
         axes, errors = preserving_axes(rows, n_neighbors, reg, weights > 0)
-        spreads = (
-            jnp.linalg.norm(matmul(rows, axes), axis=0) * jnp.maximum(errors, 1e-4) ** ERROR_POWER
-        )
+        spreads = jnp.linalg.norm(matmul(rows, axes), axis=0) * jnp.maximum(errors, 1e-4) ** 0.25
         axes = jnp.where((kept & (spreads > 0))[None], axes / spreads[None], 0)
     view = whitening._replace(view_axes=matmul(whitening.view_axes, axes[:, :width]))
     return view, directions_of(points, view), jnp.sum(view.view_axes.any(axis=0))
-
-
-ERROR_POWER = 0.5
