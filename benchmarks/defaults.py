@@ -9,11 +9,14 @@ from functools import partial
 from pathlib import Path
 
 import numpy as np
+from sklearn.cluster import KMeans
+from sklearn.decomposition import PCA
 from sklearn.metrics import adjusted_rand_score
 from sklearn.preprocessing import scale
 
 import jaxts
 from benchmarks import minirocket
+from benchmarks.everyday_data import daily_profiles
 from benchmarks.harness import duration, heading, installed, load_ucr, on_gpu, race
 
 FRESH_KSHAPE = """
@@ -31,6 +34,7 @@ def run(data: Path | None) -> None:
     cases = load_cases(data)
     for name, case in cases.items():
         race_minirocket(name, *case)
+    race_outline()
     # These peers take minutes, and run on the CPU whatever else there is.
     if not on_gpu() and installed("aeon", "tslearn"):
         for name, case in cases.items():
@@ -53,6 +57,22 @@ def race_minirocket(name: str, X: np.ndarray, classes: np.ndarray) -> None:
         race(f"{model}, {name}", partial(model.fit_predict, X), peers, partial(scores, classes))
 
 
+def race_outline() -> None:
+    X, groups = daily_profiles(np.random.default_rng(0), 200_000, 96)
+    peer = {"k-means": lambda: KMeans(5, n_init=10, random_state=0).fit_predict(scale(X, axis=1))}
+    for model in (jaxts.SDCTS(), jaxts.SDCTS(5)):
+        race(f"{model}, 200,000 days", partial(model.fit_predict, X), peer, partial(scores, groups))
+
+
+def clues_weasel(values: np.ndarray, k: int) -> np.ndarray:
+    """WEASEL 2.0's counts, standardised; the components that hold 20% of the variance; k-means."""
+    from aeon.classification.dictionary_based._weasel_v2 import WEASELTransformerV2
+
+    words = WEASELTransformerV2(feature_selection="none", random_state=0, n_jobs=-1)
+    counts = words.fit_transform(values[:, None], np.zeros(len(values)))
+    return KMeans(k, random_state=0).fit_predict(PCA(0.2).fit_transform(scale(counts)))
+
+
 def race_elastic(name: str, X: np.ndarray, classes: np.ndarray) -> None:
     """One warm run of each slow peer. A few of the series compile it first."""
     from aeon.clustering import KASBA
@@ -60,6 +80,7 @@ def race_elastic(name: str, X: np.ndarray, classes: np.ndarray) -> None:
 
     k, values = len(np.unique(classes)), scale(X.astype(float), axis=1)
     peers = {
+        "CLUES-WEASEL": lambda values: clues_weasel(values, k),
         "KASBA": lambda values: KASBA(k, random_state=0).fit_predict(values[:, None]),
         "k-Shape": lambda values: KShape(k, random_state=0).fit_predict(values[:, :, None]),
     }

@@ -9,7 +9,6 @@ import argparse
 from collections.abc import Callable
 from functools import partial
 from pathlib import Path
-from unittest.mock import patch
 
 import numpy as np
 import pandas as pd
@@ -21,7 +20,6 @@ from tqdm import tqdm
 import jaxts
 from benchmarks import minirocket
 from benchmarks.harness import installed
-from jaxts.represent.profile import SHARES
 from jaxts.series.inputs import Series, as_series
 
 Method = Callable[[Series, np.ndarray, int], tuple[np.ndarray, np.ndarray]]
@@ -49,11 +47,6 @@ def told(series: Series, k: int, seed: int) -> np.ndarray:
 
 def untold(series: Series, k: int, seed: int) -> np.ndarray:
     return jaxts.SDCTS(random_state=seed).fit_predict(series)
-
-
-def without(parts: list[str], series: Series, k: int, seed: int) -> np.ndarray:
-    with patch.dict(SHARES, dict.fromkeys(parts, 0.0)):
-        return told(series, k, seed)
 
 
 def profile_kmeans(series: Series, k: int, seed: int) -> np.ndarray:
@@ -127,8 +120,12 @@ CLUSTERINGS = {
         k, random_state=seed
     ).fit_predict(series),
     "no-graph": profile_kmeans,
-    "no-segments": partial(without, ["segments", "windows"]),
-    **{f"no-{part}": partial(without, [part]) for part in SHARES if part != "segments"},
+    "profile": lambda series, k, seed: jaxts.SDCTS(k, "profile", random_state=seed).fit_predict(
+        series
+    ),
+    "outline": lambda series, k, seed: jaxts.SDCTS(k, "outline", random_state=seed).fit_predict(
+        series
+    ),
 }
 METHODS: dict[str, Method] = {
     **{name: against_classes(cluster) for name, cluster in CLUSTERINGS.items()},
