@@ -73,7 +73,7 @@ def _fit_with(
     labels: np.ndarray, landmarks: Landmarks, points: Representation, renumber: bool
 ) -> Fit:
     padded = extend_rows(labels.astype(np.int32), len(points.weights))
-    judged = conclude(points, padded, room_for(labels.max() + 1), renumber=renumber)
+    judged = conclude(points, padded, room_for(int(labels.max()) + 1), renumber=renumber)
     return for_all_series(landmarks, points, *judged, Stages())
 
 
