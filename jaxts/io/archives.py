@@ -18,6 +18,9 @@ from jaxts.series.tables.options import ReadOptions
 from jaxts.series.tables.table import Table
 from jaxts.series.tables.times import parse_times
 
+# How many lines or channels a small file may have. Timestamps take some 40 times as long to read.
+MOST_PARTS = 200_000
+
 
 class _Record(NamedTuple):
     values: np.ndarray
@@ -31,12 +34,16 @@ def read_ts(path: Path, options: ReadOptions, limits: Limits) -> Dataset:
     """A `.ts` file: a line for each series, with `:` between its channels and before its label."""
     flags: dict[str, bool] = {}
     records: list[_Record] = []
+    n_parts = 0
     with path.open(encoding=options.encoding) as file:
         for number, line in enumerate(map(str.strip, file), start=1):
             if line.startswith("@"):
                 key, *words = line[1:].casefold().split() or [""]
                 flags[key] = words[:1] == ["true"]
             elif line and "data" in flags and line[0] not in "#%":
+                n_parts += line.count("):") + 1 if flags.get("timestamps") else line.count(":") + 1
+                most = MOST_PARTS // 40 if flags.get("timestamps") else MOST_PARTS
+                limits.check_count(n_parts, most, "series, counting each channel and label")
                 try:
                     records.append(_ts_record(line, flags, options, limits))
                     if records[-1].values.shape[1] != records[0].values.shape[1]:
@@ -86,6 +93,10 @@ def _timed_steps(line: str, options: ReadOptions) -> pd.DataFrame:
 
 def read_arff(path: Path, options: ReadOptions, limits: Limits) -> Dataset | Table:
     """An `.arff` file with an attribute for each step, or a relational one for the channels."""
+    if limits.apply:
+        text = path.read_bytes()
+        limits.check_count(text.count(b"\n"), MOST_PARTS, "lines")
+        limits.check_count(text.count(b","), 10 * MOST_PARTS, "values")
     try:
         with path.open(encoding=options.encoding) as file:
             rows, about = arff.loadarff(file)

@@ -126,6 +126,7 @@ class _Text:
         if self.limits.apply:
             self.limits.check_shape(sum(1 for _ in self.lines()), self.width)
         texts = [at for at, kind in enumerate(self.head.kinds) if kind in (Kind.TEXT, Kind.TIME)]
+        self.limits.check_count(len(texts), 5_000, "columns of text")
         plain_ids, fragile_ids = self._numeric_ids(texts)
         # pandas is twice as fast when it picks the types itself, so it gets the first try.
         cells = self._parse(texts, forced=fragile_ids)

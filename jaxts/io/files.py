@@ -102,8 +102,9 @@ def _read_one(source: Any, options: ReadOptions) -> Dataset:
             source if isinstance(source, Dataset) else from_table(frame_as_table(source, options))
         )
     with reading(path := Path(source).expanduser()):
-        content = _read_file(path, options, Limits(path.stat().st_size))
-        return from_table(content) if isinstance(content, Table) else content
+        content = _read_file(path, options, limits := Limits(path.stat().st_size))
+        data = from_table(content) if isinstance(content, Table) else content
+        return replace(data, file_bytes=limits.file_bytes)
 
 
 def read_table(path: Path, options: ReadOptions) -> Table:
@@ -236,5 +237,6 @@ def _join(parts: list[Dataset], names: list[str]) -> Dataset:
         times=times,
         layout=" | ".join(dict.fromkeys(part.layout for part in parts)),
         local_times=local_times,
+        file_bytes=sum(part.file_bytes or 0 for part in parts) or None,
         columns=first.columns if all(part.columns == first.columns for part in parts) else (),
     )

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 SMALL_BYTES = 2**20
 # What a small file may unpack to.
-MOST_BYTES, MOST_CELLS, MOST_COLUMNS = 16 * 2**20, 10**7, 20_000
+MOST_BYTES, MOST_CELLS, MOST_COLUMNS = 16 * 2**20, 5 * 10**6, 20_000
 # How many times its size a larger one may unpack to, and how much of a table may be padding.
 MOST_GROWTH, MOST_PADDING = 200, 20
 
@@ -30,8 +30,15 @@ class Limits(NamedTuple):
                 "empty ones included. Store it as a long table (id, time, value), .ts or .npy."
             )
 
+    def check_count(self, count: int, most: int, what: str) -> None:
+        """For things that take much longer to read than a cell."""
+        if self.apply and count > most:
+            raise ValueError(
+                f"A file under 1 MB may have {most:,} {what}. Store it as a long table."
+            )
+
     def check_padding(self, n_rows: int, width: int, n_cells: int) -> None:
-        if n_rows * width > max(10 * MOST_CELLS, MOST_PADDING * n_cells):
+        if n_rows * width > max(20 * MOST_CELLS, MOST_PADDING * n_cells):
             raise ValueError(
                 f"One line has {width:,} fields, too many to pad the other {n_rows - 1:,} to. "
                 "Store such unequal series as a long table (id, time, value) or a .ts file."

@@ -52,6 +52,9 @@ class Dataset:
     labels_guessed: bool = False
     """Whether only their look suggests that `labels` are classes."""
 
+    file_bytes: int | None = None
+    """The size of the files that were read, which bounds what `jaxts.cut` may make of them."""
+
     options: Mapping[str, Any] = field(default_factory=dict)
     """What `jaxts.read` and `jaxts.cut` were told. A fitted model keeps it."""
 

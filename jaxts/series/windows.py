@@ -142,7 +142,9 @@ class _Cutter:
 
     def cut(self, data: Dataset) -> Iterator[_Windows]:
         recordings = self._recordings(data)
-        self.room = max(MOST_VALUES, MOST_GROWTH * sum(values.size for _, values, _ in recordings))
+        size = sum(values.size for _, values, _ in recordings)
+        size = min(size, data.file_bytes // 2) if data.file_bytes else size  # It may be compressed.
+        self.room = max(MOST_VALUES, MOST_GROWTH * size)
         if not self.by_count:
             edges = np.array([(times.min(), times.max()) for *_, times in recordings])
             if edges.dtype.kind != "M":
