@@ -125,10 +125,11 @@ class _Source:
     markers: list[float] | None
     """The far values that stand for gaps, which grows as more are found. None looks for none."""
 
-    def without_markers(self, values: Any) -> Any:
+    def without_markers(self, values: Any, series: Any) -> Any:
+        """`values` with gaps for the markers, which are looked for in the same as `series`."""
         if self.markers is None:
             return values
-        if found := [each for each in find_markers(values) if each not in self.markers]:
+        if found := [each for each in find_markers(series) if each not in self.markers]:
             remedy = f"To keep it, pass jaxts.Dataset({self.name}, ids)."
             warnings.warn(f"{advice(found)} {remedy}", stacklevel=2)
             self.markers.extend(found)
@@ -221,7 +222,7 @@ def _from_array(values: HostOrDevice, times: np.ndarray | None, source: _Source)
         values = values[:, :, None]
     elif source.channels_first:
         values = values.swapaxes(1, 2)
-    values = source.without_markers(values)
+    values = source.without_markers(values, values)
     lengths, complete = _scan(values, source)
     positions = None if times is None else _positions(times, values.shape[1], 0, source)
     times = None if times is None else np.asarray(times)[: values.shape[1]]
@@ -280,7 +281,7 @@ def _from_list(items: Any, times: Any, source: _Source) -> Series:
     sizes = np.array([len(array) for array in arrays])
     starts = np.cumsum(sizes) - sizes
     values = np.asarray(as_floats(np.concatenate(arrays))).reshape(sizes.sum(), -1)
-    values, lengths = source.without_markers(values), sizes
+    values, lengths = source.without_markers(values, arrays), sizes
     if not np.isfinite(values).all():
         missing = np.isnan(values)
         source.refuse_faults(

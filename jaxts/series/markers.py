@@ -11,7 +11,7 @@ import jax.numpy as jnp
 import numpy as np
 
 from jaxts.backend.programs import program
-from jaxts.series.dataset import Dataset, listing
+from jaxts.series.dataset import Dataset, listing, pad_series
 from jaxts.series.tables.options import listed
 
 SAMPLE_VALUES = 2**16
@@ -21,21 +21,36 @@ LEAST_SIZE, LEAST_COUNT, LEAST_OTHERS = 99, 3, 10
 FAR = 20
 # The most values at either end that may be markers or stray readings.
 MOST_OUTER = 4
+MOST_SHARE = 0.4
 
 
 def find_markers(values: Any) -> list[float]:
-    """The values that recur far from all the others of their channel, which is the last axis."""
-    if isinstance(values, jax.Array):
+    """The values that recur far from all the others of their channel.
+
+    `values` is an array (series, time, channel) or a list of series.
+    """
+    if isinstance(values, list):
+        some = [np.reshape(each, (len(each), -1)) for each in values[:: len(values) // 256 + 1]]
+        values = pad_series([each[:: each.size // 4096 + 1] for each in some])
+    elif isinstance(values, jax.Array):
         values = jax.device_get(_sample_on_device(values))
-    sample = np.asarray(_sample(values)).reshape(-1, values.shape[-1])
-    large = (np.abs(sample, dtype=float) >= LEAST_SIZE).sum(axis=0) >= LEAST_COUNT
-    return sorted({marker for channel in sample.T[large][:100] for marker in _far_values(channel)})
+    sample = np.asarray(_sample(values))
+    sample = sample if sample.dtype.kind == "f" else sample.astype(float)
+    is_large = np.abs(sample) >= LEAST_SIZE
+    found = set()
+    for channel in np.flatnonzero(is_large.sum(axis=(0, 1)) >= LEAST_COUNT)[:100]:
+        series = sample[:, :, channel]
+        # A series that dwells on a large value, as a square wave does, is on a scale of its own.
+        peaks = np.fmax.reduce(np.abs(series), axis=1, keepdims=True)
+        dwells = ((np.abs(series) == peaks) & is_large[:, :, channel]).sum(axis=1)
+        found.update(_far_values(series[dwells < MOST_SHARE * np.isfinite(series).sum(axis=1)]))
+    return sorted(found)
 
 
 def _sample(values: Any) -> Any:
     """Rows from all over `values`, and of long rows every so many steps."""
     values = values[:: max(min(values.size // SAMPLE_VALUES, len(values) // 64), 1)]
-    return values[:, :: max(values.size // SAMPLE_VALUES, 1)] if values.ndim > 2 else values
+    return values[:, :: max(values.size // SAMPLE_VALUES, 1)]
 
 
 _sample_on_device = program()(_sample)
@@ -53,21 +68,23 @@ def _far_values(sample: np.ndarray) -> list[float]:
         if len(distinct) - low - high < LEAST_OTHERS:
             continue
         for at in (*range(low), *range(-high, 0)):
-            value = outer[at]
-            distance = max(least - value, value - most)
-            nines = re.fullmatch(r"-?9{2,}(\.[09]+)?", str(value))
-            is_far = distance > (most - least) * (1 if nines else FAR) and (
-                nines or abs(value) > 100
-            )
-            # Among readings that are hardly ever negative, -200 stands out whatever their range.
-            if is_far or (
-                value <= -LEAST_SIZE
-                and least > value / 4
-                and most > -value
-                and (nines or value % 100 == 0)
-            ):
-                found += [value] * bool(counts[at] >= LEAST_COUNT)
+            if counts[at] >= LEAST_COUNT and _is_far(outer[at], least, most):
+                found.append(outer[at])
     return found
+
+
+def _is_far(value: float, least: float, most: float) -> bool:
+    """Whether `value` stands out from others that lie from `least` to `most`."""
+    distance = max(least - value, value - most)
+    is_nines = bool(re.fullmatch(r"-?9{2,}(\.[09]+)?", str(value)))
+    # Among readings that are hardly ever negative, -200 stands out whatever their range.
+    if value <= -LEAST_SIZE and least > value / 4 and most > -value:
+        return is_nines or value % 100 == 0
+    return (
+        distance > most - least
+        if is_nines
+        else distance > FAR * (most - least) and abs(value) > 100
+    )
 
 
 def as_gaps(values: Any, markers: Sequence[float]) -> Any:
@@ -97,12 +114,7 @@ def _spelled(markers: Sequence[float]) -> str:
 def with_gaps(data: Dataset, warn: bool = False) -> Dataset:
     """`data` with NaN for its markers, which its `layout` names and its `options` keep."""
     values: Any = data.values
-    steps = (
-        np.concatenate(values[:: max(len(values) // 1000, 1)])
-        if isinstance(values, list)
-        else values
-    )
-    if not (markers := find_markers(steps if data.values[0].ndim == 2 else steps[..., None])):
+    if not (markers := find_markers(values if isinstance(values, list) else np.atleast_3d(values))):
         return data
     if warn:
         warnings.warn(f"{advice(markers)} jaxts.read(..., missing='none') keeps it.", stacklevel=2)

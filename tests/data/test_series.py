@@ -159,7 +159,16 @@ def test_repeated_values_that_are_data_stay(rng):
     noise, chosen = rng.normal(size=(30, 20)), rng.random((30, 20)) < 0.1
     closed, capped = np.where(chosen, 0, 1000 + noise), np.where(chosen, 100, noise)
     prices = np.where(chosen, 999, rng.uniform(0, 900, noise.shape))
-    for values in (closed, capped, prices, 500.0 * chosen, rng.poisson(200, noise.shape)):
+    constant, square = (np.vstack([noise, row]) for row in ([1e4] * 20, [0] * 10 + [1e4] * 10))
+    for values in (
+        closed,
+        constant,
+        square,
+        capped,
+        prices,
+        500.0 * chosen,
+        rng.poisson(200, noise.shape),
+    ):
         assert as_series(values).complete
 
 

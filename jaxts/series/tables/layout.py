@@ -53,14 +53,14 @@ def _steps_are_in_header(roles: Roles) -> bool:
     if not roles.time or family in ("date", "clock"):
         return certainty > NUMBERED
     recurs = not roles.time[0].is_unique and len(roles.time) == 1
-    has_ids = recurs or bool(roles.names())
+    has_ids = recurs or any(each.is_unique or each.is_named(names.ID) for each in roles.names())
     if certainty == NUMBERED or len(columns) < 3 or (certainty == DATED and not has_ids):
         # A row for each day of each meter, or as many sensors?
         if len(columns) not in STEPS_OF_A_DAY or not _are_days(roles.times.values):
             return False
         if has_ids and family == "#":
             return True
-    elif has_ids and (len(columns) >= 7 or certainty == DATED or not recurs):
+    elif has_ids and (certainty == DATED or (len(columns) >= 7 and family != "t#") or not recurs):
         return True
     _ask("Both the rows and the columns look like times.", "rows", "long" if has_ids else "columns")
 
@@ -85,25 +85,23 @@ def _layout_with_times(roles: Roles) -> Layout:
 def series_key(roles: Roles) -> list[Column]:
     """The columns that tell the series of a long table apart; [] if none does."""
     if roles.time and len(roles.times.values) <= 0.8 * len(roles.table):
-        # One column of numbers is needed as a value.
-        values = roles.values()[::-1]
-        needed = min(
-            values,
-            key=lambda each: (
-                not each.is_named(names.VALUE),
-                is_name(each),
-                -len(np.unique(each.top)),
-            ),
-        )
+        needed = max(roles.values()[::-1], key=_likeness_to_a_value)
         numbers = [each for each in roles.free(Kind.NUMBER) if each is not needed]
         key = key_of_long_table(roles.free(Kind.TEXT) + numbers[:30], roles.times)
         return sorted(key, key=lambda each: (each.has_gaps, each.position))
-    named = [each for each in roles.names() if not each.is_unique and roles.values() != [each]]
+    first = min((each.position for each in roles.time or []), default=0)
+    in_front = [each for each in roles.values() if each.position < first and each.is_whole]
+    named = [each for each in roles.names() + in_front if not each.is_unique]
+    named = [each for each in named if roles.values() != [each]]
     named.sort(key=lambda each: (each.n_distinct > 1, familiarity(each)), reverse=True)
-    return next(([each] for each in named if not roles.time or _parts_readings(each, roles)), [])
+    return next(([each] for each in named if not roles.time or _names_series(each, roles)), [])
 
 
-def _parts_readings(column: Column, roles: Roles) -> bool:
+def _likeness_to_a_value(column: Column) -> tuple[bool, bool, int]:
+    return column.is_named(names.VALUE), not is_name(column), len(np.unique(column.top))
+
+
+def _names_series(column: Column, roles: Roles) -> bool:
     """Where times hardly recur: whether `column` names series, or only annotates the rows."""
     codes, is_id = column.distinct.codes, column.is_named(names.ID)
     if column.in_index or roles.table.options.layout or (is_id and column.kind is Kind.TEXT):
@@ -136,51 +134,39 @@ def _layout_without_times(roles: Roles) -> Layout:
         is_id = not is_plain and (roles.id or key[0].is_named(names.ID))
         if len(values) == 1 or (is_id and n_series < len(table)):
             _ask(f"The {describe(key)} repeats, but none holds times.", "rows", "long")
-    first = table.columns[0]
-    if len(table) > 3 and not is_plain and first in roles.free() and _runs_as_steps(first):
-        _ask(f"The {describe([first])} could hold ids or times.", "rows", "columns")
+    return _layout_of_bare_rows(roles, len(values), is_plain)
+
+
+def _layout_of_bare_rows(roles: Roles, n_values: int, is_plain: bool) -> Layout:
+    """Without times or a recurring id. A matrix has its series in rows; named columns may not."""
+    table, first = roles.table, roles.table.columns[0]
+    doubt = f"The {describe([first])} could hold ids or times."
+    counts = first.is_whole and is_even(first.numbers)
+    runs = counts or (first.is_numbered and names.unit_of(first.sample[0]))
+    if len(table) > 3 and not is_plain and runs and first in roles.free():
+        _ask(doubt, "rows", "columns")
     named = [each for each in roles.free() if each.is_named(names.ID, names.LABEL)]
-    if (
-        not table.from_text
-        or roles.id
-        or roles.label
-        or any(each is first or is_name(each) or each.is_whole for each in named)
-    ):
+    has_roles = any(each is first or is_name(each) or each.is_whole for each in named)
+    if not table.from_text or roles.id or roles.label or has_roles:
         return "rows"
     if roles.free(Kind.TEXT):
         # Text that never repeats beside a few named columns may be dates in an unknown spelling.
-        if (
-            first.kind is Kind.TEXT
-            and first.is_unique
-            and not is_plain
-            and len(table) > 2 * len(values)
-        ):
-            _ask(f"The {describe([first])} could hold ids or times.", "rows", "columns")
+        is_tall = not is_plain and len(table) > 2 * n_values
+        if is_tall and first.kind is Kind.TEXT and first.is_unique:
+            _ask(doubt, "rows", "columns")
         return "rows"
-    if len(values) == 1:
+    if n_values == 1:
         return "columns"
     if not is_plain:
         _ask("No column holds ids or times.", "rows", "columns")
-    if (
-        not table.header
-        and len(table) >= max(len(values), 10)
-        and (np.diff(first.numbers) > 0).all()
-    ):
-        _ask("Column 0 rises, as ids and times both do.", "rows", "columns")
+    if not table.header and len(table) >= max(n_values, 10) and (np.diff(first.numbers) > 0).all():
+        _ask(doubt, "rows", "columns")
     return "rows"
-
-
-def _runs_as_steps(column: Column) -> bool:
-    if column.kind is Kind.TEXT:
-        return all(names.family(cell) and names.unit_of(cell) for cell in column.sample)
-    return column.is_whole and is_even(column.numbers)
 
 
 def _look_for_steps(roles: Roles, key: list[Column], values: list[Column]) -> bool:
     """Take as the time a column that numbers the rows of each series, or ask whether it is one."""
-    numbered = [
-        each for each in key if each.is_whole or names.step_numbers(list(each.sample)) is not None
-    ]
+    numbered = [each for each in key if each.is_whole or each.is_numbered]
     for column in values[:2] * (len(values) > 1) + numbered[::-1] * (not roles.runs):
         ids = [each for each in key if each is not column]
         ids = [each for each in ids if not each.is_whole] or ids
@@ -191,10 +177,6 @@ def _look_for_steps(roles: Roles, key: list[Column], values: list[Column]) -> bo
         if is_sure and column.n_distinct > 2 and is_even(np.unique(column.numbers)):
             roles.time = [column]
             return True
-        _ask(
-            f"The {describe([ids[0], column])} look like ids and times.",
-            "rows",
-            id=ids[0],
-            time=column,
-        )
+        reason = f"The {describe([ids[0], column])} look like ids and times."
+        _ask(reason, "rows", id=ids[0], time=column)
     return False

@@ -24,12 +24,9 @@ def from_long(roles: Roles) -> Dataset:
         raise ValueError("A long table needs a column of ids. Name it: pass id=COLUMN.")
     ids, columns = key_ids(roles.id), roles.values()
     if roles.label is None:
-        named = [each for each in roles.free(Kind.TEXT, Kind.NUMBER) if each.is_named(names.LABEL)]
-        roles.label = [
-            each
-            for each in named
-            if columns != [each] and (each.kind is Kind.TEXT or each.is_whole)
-        ][:1]
+        classes = [each for each in roles.free() if each.kind is Kind.TEXT or each.is_whole]
+        named = [each for each in classes if each.is_named(names.LABEL) and columns != [each]]
+        roles.label = named[:1]
     if roles.value is None:
         columns = _measurements(roles, ids)
     steps = _arrange(roles, ids, columns)
@@ -39,20 +36,18 @@ def from_long(roles: Roles) -> Dataset:
         labels = _moved(roles.label[0].labels(), ids.codes, len(ids.values))
     else:
         roles.label = None
-    found = {
-        "id": [str(each.title) for each in roles.id],
-        "value": [str(each.title) for each in columns],
-    }
+    key, channels = ([str(each.title) for each in role] for role in (roles.id, columns))
+    is_named = all(each.name != "" for each in roles.id + columns)
     return Dataset(
         split_series(steps.values if len(columns) > 1 else steps.values[:, 0], steps.lengths),
         ids.values,
         labels,
         steps.times,
-        channels=tuple(found["value"]),
+        channels=tuple(channels),
         layout=roles.summary(f"a long table; values from {describe(columns)}", columns),
         local_times=None if steps.local is None else list(split_series(steps.local, steps.lengths)),
         unit=roles.unit,
-        options=found if all(each.name != "" for each in roles.id + columns) else {},
+        options={"id": key, "value": channels} if is_named else {},
     )
 
 
@@ -81,15 +76,11 @@ def from_columns(roles: Roles) -> Dataset:
     table, roles.id, roles.label = roles.table, None, None
     if not roles.time and table.options.time is None and table.from_text and roles.value is None:
         first = (roles.free(Kind.NUMBER) or roles.values())[0]
-        rises = len(table.columns) > 1 and (np.diff(first.numbers) > 0).all()
-        roles.time = [first] * bool(
-            rises and (first.name == "" or (len(table) > 3 and is_even(first.numbers)))
-        )
-    columns = (
-        roles.value
-        or [each for each in roles.values() if not _restates_time(each, roles)]
-        or roles.values()
-    )
+        is_regular = first.name == "" or (len(table) > 3 and is_even(first.numbers))
+        if len(table.columns) > 1 and is_regular and (np.diff(first.numbers) > 0).all():
+            roles.time = [first]
+    series = [each for each in roles.values() if roles.value or not _restates_time(each, roles)]
+    columns = series or roles.values()
     one_series = Coded(np.broadcast_to(np.int32(0), len(table)), np.arange(1))
     steps = _arrange(roles, one_series, columns)
     values = steps.values.T
@@ -97,16 +88,11 @@ def from_columns(roles: Roles) -> Dataset:
         filled = [not (np.isnan(series[0]) and np.isnan(series).all()) for series in values]
         if any(filled) and not all(filled):
             values, columns = values[filled], [columns[at] for at in np.flatnonzero(filled)]
-    ids, channels, opening = (
-        pd.Index([each.title for each in columns]),
-        pd.Index([]),
-        "one series in each column",
-    )
+    ids, channels = pd.Index([each.title for each in columns]), pd.Index([])
+    opening = "one series in each column"
     if (level := _id_level(columns)) is not None:
-        pairs = [(each.levels[level], each.levels[1 - level]) for each in columns]
-        (rows, ids), (places, channels) = (
-            pd.Index(side).factorize() for side in zip(*pairs, strict=True)
-        )
+        rows, ids = pd.Index([each.levels[level] for each in columns]).factorize()
+        places, channels = pd.Index([each.levels[1 - level] for each in columns]).factorize()
         stacked = np.full((len(ids), values.shape[1], len(channels)), np.nan, values.dtype)
         stacked[rows, :, places] = values
         values = stacked if len(channels) > 1 else stacked[:, :, 0]
@@ -114,12 +100,7 @@ def from_columns(roles: Roles) -> Dataset:
     return Dataset(
         values,
         ids_from_text(ids) if table.from_text else ids.to_numpy(),
-        times=None
-        if roles.time
-        and roles.time[0].kind is Kind.TEXT
-        and not roles.unit
-        and roles.time[0].is_unique
-        else steps.times,
+        times=None if roles.time and roles.times_are_words() else steps.times,
         channels=tuple(map(str, channels)),
         layout=roles.summary(opening, columns),
         local_times=None if steps.local is None else [steps.local] * len(values),
@@ -129,9 +110,8 @@ def from_columns(roles: Roles) -> Dataset:
 
 def _restates_time(column: Column, roles: Roles) -> bool:
     """Whether a column that is called `month` or `id` really follows the calendar or the rows."""
-    if not (
-        roles.time and column.is_named(names.TIME, names.CALENDAR, names.ID) and column.is_whole
-    ):
+    is_named = column.is_named(names.TIME, names.CALENDAR, names.ID)
+    if not (roles.time and is_named and column.is_whole):
         return False
     pace = np.diff(roles.times.by_row()).astype(float)
     rises = np.diff(column.numbers)
@@ -140,11 +120,8 @@ def _restates_time(column: Column, roles: Roles) -> bool:
     if (times := on_calendar(roles.times.by_row())).dtype.kind != "M":
         return False
     dates = pd.DatetimeIndex(times)
-    parts = [
-        dates.isocalendar().week,
-        (dates.day_of_week + 1) % 7,
-        *(getattr(dates, part) for part in _DATE_PARTS),
-    ]
+    parts = [getattr(dates, part) for part in _DATE_PARTS]
+    parts += [dates.isocalendar().week, (dates.day_of_week + 1) % 7]
     return any(np.ptp(column.numbers - np.asarray(part, float)) == 0 for part in parts)
 
 

@@ -2,6 +2,7 @@
 
 from collections import Counter
 from functools import cached_property
+from operator import attrgetter
 from typing import NamedTuple
 
 import numpy as np
@@ -81,35 +82,32 @@ class Roles:
         first, *rivals = sorted(ranks, key=ranks.__getitem__, reverse=True)
         if first.kind is Kind.TIME:
             first = next((each for each in rivals if self._dates_series(first, each)), first)
-        if ranks[first][0] < 2:
+        if ranks[first][0] < 2 and first.kind is Kind.NUMBER and first.n_distinct > 2:
             self._refuse_rivals(first, others)
         units = {unit: each for each in others[::-1] if (unit := _calendar_unit(each))}
         if first.kind is Kind.TIME:
-            order = ["hour", "minute", "period"] * (not clocks)
-        elif first not in units.values() or (clocks and self._tells_apart(clocks[:1])):
+            finer = [] if clocks else ["hour", "minute", "period"]
+            return self._refined(first, units, finer) + clocks[:1]
+        if first not in units.values() or (clocks and self._tells_apart(clocks[:1])):
             return clocks[:1] or [first]
-        else:  # Months say more than quarters or weeks, and days more than weekdays.
-            spare = ["quarter", "week"] * ("month" in units) + ["weekday"] * ("day" in units)
-            order = [unit for unit in _LARGEST if unit not in spare]
+        # Months say more than quarters or weeks, and days more than weekdays.
+        spare = ["quarter", "week"] * ("month" in units) + ["weekday"] * ("day" in units)
+        parts = self._refined(first, units, [unit for unit in _LARGEST if unit not in spare])
+        return sorted(parts, key=attrgetter("position")) + clocks[:1]
+
+    def _refined(self, first: Column, units: dict[str, Column], wanted: list[str]) -> list[Column]:
+        """`first` and the parts of the calendar that go with it. One column stays as a value."""
         time = [first]
-        for unit, part in ((unit, units[unit]) for unit in order if unit in units):
+        for unit, part in ((unit, units[unit]) for unit in wanted if unit in units):
             is_year = unit == "year" and are_years(read_times(part.distinct.values))
             is_needed = is_year or unit in ("quarter", "month") or not self._tells_apart(time)
-            time += [part] * (
-                is_needed and part not in time and bool(set(self.values()) - {*time, part})
-            )
-        return (
-            sorted(time, key=lambda each: (each.kind is not Kind.TIME, each.position)) + clocks[:1]
-        )
+            if is_needed and part is not first and set(self.values()) - {*time, part}:
+                time.append(part)
+        return time
 
     def _refuse_rivals(self, named: Column, others: list[Column]) -> None:
         """Ask if only its name speaks for a column, while another has the structure of steps."""
-        if (
-            named.kind is Kind.TEXT
-            or named.n_distinct < 3
-            or _mostly_rises(named.top)
-            or self._are_steps(named)
-        ):
+        if _mostly_rises(named.top) or self._are_steps(named):
             return
         for rival in filter(self._are_steps, others[:6]):
             raise ValueError(
@@ -130,24 +128,19 @@ class Roles:
         return self._top.series(texts + time) == self._top.n_rows
 
     def _rank(self, column: Column) -> tuple[int, ...] | None:
-        """Dates come before even steps, and names decide among equals. None if it is no time."""
+        """Dates (3), then years and periods (2), then even steps; names decide among equals."""
         hint = 2 * column.is_named(names.TIME, names.CALENDAR) or column.is_named(names.MAYBE_TIME)
         if column.kind is Kind.TIME:
             return 3, not column.has_gaps, column.is_named(names.TIME), len(column.stamps.values)
         if column.kind is Kind.TEXT:
-            is_step = names.step_numbers(list(column.sample)) is not None
-            is_timed = is_step and _certainty(list(column.sample)) > NUMBERED
-            if is_timed and (
-                hint or not (self.runs or (column.is_unique and column.is_named(names.ID)))
-            ):
+            may_be_ids = self.runs or (column.is_unique and column.is_named(names.ID))
+            if column.is_numbered and _certainty(list(column.sample)) and (hint or not may_be_ids):
                 return 2, hint
-            return (0, hint) if hint and not self.runs and (is_step or column.is_unique) else None
+            fits = hint and not self.runs and (column.is_numbered or column.is_unique)
+            return (0, hint) if fits else None
         may_be_years = column.position < 6 and not self.runs and self.table.header
-        if (
-            not (hint or (may_be_years and column.is_whole))
-            or column.has_gaps
-            or self.values() == [column]
-        ):
+        is_candidate = hint or (may_be_years and column.is_whole)
+        if not is_candidate or column.has_gaps or self.values() == [column]:
             return None
         steps = np.sort(read_times(pd.Index(column.stamps.values).unique()))
         if np.isnan(steps).any():
@@ -163,22 +156,20 @@ class Roles:
 
     def _dates_series(self, date: Column, steps: Column) -> bool:
         """Whether `date` belongs to whole series, like a day of signing up, while `steps` run."""
-        counts = self.counts
         if _calendar_unit(steps) in ("hour", "minute") or steps.has_gaps:
             return False
-        if date.is_named(names.TIME) or counts.series([date, steps]) == date.n_distinct:
+        if date.is_named(names.TIME) or self.counts.series([date, steps]) == date.n_distinct:
             return False
         keys = [[], *([each] for each in self.names() if each.mostly_repeats)]
-        return any(counts.series([*key, date]) == counts.series(key) for key in keys)
+        return any(self.counts.series([*key, date]) == self.counts.series(key) for key in keys)
 
     def _last_index_level(self) -> list[Column]:
         """As in sktime, where a frame is indexed by series and then by time."""
         last = self.table.columns[self.table.n_index_columns - 1]
         if self.table.n_index_columns < 2 or last not in self.free(Kind.NUMBER):
             return []
-        return [last] * (
-            not self.runs or (last.name == "" and len(self.values()) < last.n_distinct)
-        )
+        is_series = self.runs and (last.name != "" or len(self.values()) >= last.n_distinct)
+        return [] if is_series else [last]
 
     @cached_property
     def times(self) -> Coded:
@@ -191,9 +182,8 @@ class Roles:
             if first.kind is Kind.TEXT and np.isin(np.diff(codes), (0, 1, 1 - len(times))).all():
                 times = unwrapped(times, self.unit)
             return Coded(codes, times).ranked()
-        parts = {
-            _calendar_unit(each) or each.title: each.times.by_row() for each in [first, *others]
-        }
+        time = [first, *others]
+        parts = {_calendar_unit(each) or each.title: each.times.by_row() for each in time}
         return Coded(*pd.factorize(join_times(parts), sort=True))
 
     def times_are_words(self) -> bool:
@@ -232,7 +222,7 @@ def _calendar_unit(column: Column) -> str:
     if not column.is_named(names.CALENDAR):
         return ""
     unit = names.unit_of(column.name) or "period"
-    if column.kind is Kind.TEXT and names.step_numbers(list(column.sample)) is not None:
+    if column.is_numbered:
         return {"m#": "month", "q#": "quarter"}.get(names.family(column.sample[0]) or "", unit)
     fits = column.is_whole and column.top.min() >= 0 and column.top.max() <= _LARGEST[unit]
     return unit if fits else ""
@@ -244,20 +234,18 @@ def _find_runs(values: list[Column]) -> list[Run]:
     for column in values:
         families.setdefault(column.family, []).append(column)
     blocks = [columns for family, columns in families.items() if family and len(columns) > 1]
-    runs = [
-        Run(columns, _certainty([each.name for each in columns[:50]])) for columns in blocks[:99]
-    ]
-    if 3 * sum(map(len, blocks)) < 2 * len(values):
+    runs = [Run(block, _certainty([each.name for each in block[:50]])) for block in blocks[:99]]
+    if 3 * sum(map(len, blocks)) < 2 * len(values):  # Among many other columns, few names count.
         runs = [
             run
             for run in runs
-            if run.certainty == DATED or (run.certainty and len(run.columns) > 2)
+            if len(run.columns) >= {DATED: 2, TIMED: 3}.get(run.certainty, np.inf)
         ]
-    longest = max((len(run.columns) for run in runs), default=0)
+    half = max((len(run.columns) for run in runs), default=0) / 2
     runs = [
         run
         for run in runs
-        if 2 * len(run.columns) >= longest or (run.certainty == DATED and len(run.columns) > 2)
+        if len(run.columns) >= (min(half, 3) if run.certainty == DATED else half)
     ]
     return [run for run in runs if run.certainty == max(run.certainty for run in runs)]
 

@@ -316,6 +316,11 @@ class Column:
         )
 
     @cached_property
+    def is_numbered(self) -> bool:
+        """Whether the cells are text that could number steps, such as W1, W2 or Jan, Feb."""
+        return self.kind is Kind.TEXT and names.step_numbers(list(self.sample)) is not None
+
+    @cached_property
     def rarely_repeats(self) -> bool:
         return len(self.table) > TOP_ROWS and self.cells.iloc[:TOP_ROWS].is_unique
 

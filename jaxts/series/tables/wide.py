@@ -115,17 +115,15 @@ def _only_run(roles: Roles) -> list[Column]:
 def _unnamed_steps(roles: Roles, time: list[Column]) -> list[Column]:
     """The columns of numbers, but for outer ones that are unlike those between: ids and labels."""
     values = roles.values()
-    ids = [
-        each for each in values if each.is_named(names.ID) and (each.position == 0 or each.is_whole)
-    ]
+    named = [each for each in values if each.is_named(names.ID)]
+    ids = [each for each in named if each.position == 0 or each.is_whole]
     steps = [each for each in values if each not in ids + time] or values
     for at in (0, 0, -1) * roles.table.from_text:
         if len(steps) < 3 or not (edge := steps[at]).is_whole:
             continue
         has_ids = roles.id is not None or ids or any(each.is_unique for each in roles.names())
-        role = (
-            "id" if at == 0 and edge.is_unique and edge.n_distinct > 1 and not has_ids else "label"
-        )
+        may_be_id = at == 0 and edge.is_unique and edge.n_distinct > 1
+        role = "id" if may_be_id and not has_ids else "label"
         may_be_class = at == 0 or edge.mostly_repeats or is_numbering(edge)
         if role == "label" and (roles.table.options.label is not None or not may_be_class):
             continue
