@@ -56,6 +56,10 @@ def long_numbered(n_values):
     return frame.stack().rename("value").reset_index(), True
 
 
+def numbered_shuffled(n_values):
+    return long_numbered(n_values)[0].sample(frac=1, random_state=0), True
+
+
 LAYOUTS = {
     "a series in each row": rows,
     "UCR layout": ucr,
@@ -64,6 +68,7 @@ LAYOUTS = {
     "long, text ids and dates": long,
     "long, numbers as ids and times": long_numbered,
     "long, text ids and dates, rows shuffled": long_shuffled,
+    "long, numbers as ids and times, rows shuffled": numbered_shuffled,
 }
 
 

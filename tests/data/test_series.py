@@ -104,6 +104,7 @@ WITH_IDS = {
     "dates across": WIDE.set_axis(DAYS, axis=1).iloc[:, ::-1],
     "dates down": WIDE.set_axis(DAYS, axis=1).T,
     "periods down": WIDE.set_axis(DAYS.to_period(), axis=1).T,
+    "years down": WIDE.set_axis([1990, 1991, 1992, 1993], axis=1).T,
     "steps down": WIDE.T.rename_axis("time"),
     "long": LONG.reset_index().iloc[::-1],
     "long with categories": LONG.reset_index().astype({"id": "category"}),
@@ -139,7 +140,12 @@ def test_polars_and_xarray():
 def test_a_frame_indexed_by_series_and_time_has_channels():
     index = pd.MultiIndex.from_product([[0, 1], range(4)], names=["instances", "timepoints"])
     frame = pd.DataFrame({"var_0": VALUES.ravel(), "var_1": -VALUES.ravel()}, index)
-    assert_array_equal(as_series(frame).as_given(), np.stack([VALUES, -VALUES], axis=2))
+    for form in (frame, frame.set_axis(["x", "y"], axis=1).unstack()):
+        assert_array_equal(as_series(form).as_given(), np.stack([VALUES, -VALUES], axis=2))
+
+
+def test_a_frame_of_days_may_have_as_many_series_as_a_day_has_hours(rng):
+    assert len(as_series(pd.DataFrame(rng.random((4, 24)), DAYS))) == 24
 
 
 @pytest.mark.parametrize("marker", [9999, -999.9, -200, 32767, 1e30])

@@ -295,7 +295,9 @@ def test_a_repeated_time_in_utc_is_no_change_of_clocks(read):
         read("time,a\n2024-04-07 01:00Z,1\n2024-04-07 02:00Z,2\n2024-04-07 02:00Z,3\n")
 
 
-@pytest.mark.parametrize("lengths", [(3, 3, 3), (3, 1, 2), (9, 1, 1, 1, 1, 1, 1, 1, 1)])
+@pytest.mark.parametrize(
+    "lengths", [(3, 3, 3), (60_000, 50_000), (3, 1, 2), (9, 1, 1, 1, 1, 1, 1, 1, 1)]
+)
 def test_shuffled_rows_are_sorted_however_full_the_grid_is(rng, lengths):
     ids = np.repeat(range(len(lengths)), lengths)
     times = np.concatenate([range(length) for length in lengths])

@@ -8,9 +8,10 @@ import pandas as pd
 
 from jaxts.series.dataset import Dataset
 from jaxts.series.tables.cells import Kind, kind_of
-from jaxts.series.tables.names import names_a_time
+from jaxts.series.tables.names import family, names_a_time
 from jaxts.series.tables.options import ReadOptions
 from jaxts.series.tables.table import Table
+from jaxts.series.tables.times import are_years, is_even
 
 
 def as_pandas(X: Any) -> Any:
@@ -57,8 +58,15 @@ def frame_as_table(frame: pd.DataFrame, options: ReadOptions) -> Table:
         raise ValueError(f"The table is empty (shape={frame.shape}). Pass at least one series.")
     index, cells = frame.index, frame.reset_index(drop=True)
     header = [frame.columns.get_level_values(at).tolist() for at in range(frame.columns.nlevels)]
-    spelled = frame.columns.inferred_type in ("string", "mixed") or not isinstance(index[0], str)
-    timed = (spelled and kind_of(index[0]) is Kind.TIME) or names_a_time(index.name)
+    header = [["" if name is pd.NaT else name for name in line] for line in header]
+    is_dated = kind_of(index[0]) is Kind.TIME
+    if frame.columns.inferred_type in ("string", "mixed"):
+        # A RangeIndex from 1600 on is more likely the end of a longer frame than years.
+        may_be_years = type(index) is pd.Index and len(index) > 2 and not family(header[0][-1])
+        is_dated |= may_be_years and are_years(index.to_numpy()) and is_even(index.to_numpy())
+    elif isinstance(index[0], str):
+        is_dated = False
+    timed = is_dated or names_a_time(index.name)
     keyed = index.name is not None and (options.id is not None or index.has_duplicates)
     n_levels = index.nlevels if timed or keyed or index.nlevels > 1 else 0
     if n_levels:

@@ -111,7 +111,7 @@ def _belongs(column: Column, key: list[Column], counts: Counts) -> bool:
 
 def key_ids(key: list[Column]) -> Coded:
     """Each row's id, as a code into the sorted ids. Several columns make one, like `shop 3/tea`."""
-    parts = [column.ids() for column in key]
+    parts = [column.ids for column in key]
     if (
         all(column.has_gaps for column in key)
         and (nameless := np.all([part.codes < 0 for part in parts], axis=0)).any()

@@ -56,7 +56,8 @@ def _steps_are_in_header(roles: Roles) -> bool:
     has_ids = recurs or any(each.is_unique or each.is_named(names.ID) for each in roles.names())
     if certainty == NUMBERED or len(columns) < 3 or (certainty == DATED and not has_ids):
         # A row for each day of each meter, or as many sensors?
-        if len(columns) not in STEPS_OF_A_DAY or not _are_days(roles.times.values):
+        is_doubtful = has_ids or (family == "#" and roles.table.from_text)
+        if not (is_doubtful and len(columns) in STEPS_OF_A_DAY and _are_days(roles.times.values)):
             return False
         if has_ids and family == "#":
             return True

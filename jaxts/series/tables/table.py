@@ -270,6 +270,12 @@ class Column:
             encoded = self.cells.array.__arrow_array__().dictionary_encode().combine_chunks()
             codes = encoded.indices.fill_null(-1).to_numpy()
             return Coded(codes, pd.Index(pd.array(encoded.dictionary, self.dtype)))
+        if self.dtype == np.int64 and len(self.table) > TOP_ROWS:
+            # Numbers that skip none are their own codes, which need neither hashing nor sorting.
+            numbers = self.cells.to_numpy()
+            low, high = int(numbers.min()), int(numbers.max())
+            if high - low < len(numbers) and np.bincount(codes := numbers - low).all():
+                return Coded(codes, pd.Index(np.arange(low, high + 1)))
         codes, cells = pd.factorize(self.cells)
         if isinstance(cells, pd.CategoricalIndex):
             cells = cells.astype(cells.categories.dtype)
@@ -342,6 +348,7 @@ class Column:
             self.refuse(faulty[codes], "is not a time. Write it like 2024-01-31 or 12.")
         return Coded(codes, times)
 
+    @cached_property
     def ids(self) -> Coded:
         """The cells as ids, which are sorted and distinct."""
         codes, cells = self.distinct

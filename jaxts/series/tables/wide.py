@@ -8,7 +8,7 @@ from jaxts.series.tables.cells import Kind
 from jaxts.series.tables.keys import is_name, key_ids, smallest_key
 from jaxts.series.tables.roles import Roles
 from jaxts.series.tables.table import Column, describe
-from jaxts.series.tables.times import MixedSpellingsError, are_years, step_times
+from jaxts.series.tables.times import MixedSpellingsError, on_calendar, step_times
 
 
 def from_rows(roles: Roles) -> Dataset:
@@ -16,15 +16,15 @@ def from_rows(roles: Roles) -> Dataset:
     table, time, roles.time = roles.table, roles.time or [], []
     if roles.label is None and len(roles.values()) > 1:
         roles.label = [each for each in roles.free() if each.is_named(names.LABEL)][:1] or None
-    steps = roles.value or _only_run(roles) or _unnamed_steps(roles, time)
-    _find_ids_and_labels(roles, steps, time)
     blocks = [run.columns for run in roles.runs]
-    if (
-        not roles.value
-        or len(blocks) < 2
-        or {len(blocks) * len(each) for each in blocks} != {len(steps)}
-    ):
-        blocks = [steps]
+    is_stack = len(blocks) > 1 and len(set(map(len, blocks))) == 1
+    if is_stack and len(table.header) > 1 and not roles.value:
+        steps = [each for block in blocks for each in block]
+    else:
+        steps = roles.value or _only_run(roles) or _unnamed_steps(roles, time)
+        if not (is_stack and roles.value and len(steps) == sum(map(len, blocks))):
+            blocks = [steps]
+    _find_ids_and_labels(roles, steps, time)
     ordered = list(map(_in_order, blocks))
     columns, times = ordered[0]
     values = table.values([each for block, _ in ordered for each in block])
@@ -38,18 +38,18 @@ def from_rows(roles: Roles) -> Dataset:
         if len(distinct) < len(ids) and (copies := table.cells.duplicated().to_numpy()).any():
             kept = ~copies
             table.notes.append(f"dropped {copies.sum():,} identical rows")
-    is_shown = times is not None and (
-        columns[0].family in ("date", "clock", "#") or are_years(times)
-    )
+    if times is not None and columns[0].family != "#" and on_calendar(times).dtype.kind not in "mM":
+        times = None  # Numbers in names such as t1 only give an order.
+    axis = "" if table.from_text else table.level_names[-1]
     return Dataset(
         values[kept],
         ids[kept],
         labels=roles.label[0].labels()[kept] if roles.label else None,
-        times=times if is_shown else None,
+        times=times,
         channels=tuple(names.words(block[0].family) for block in blocks if len(blocks) > 1),
         layout=roles.summary("one series in each row", steps),
         columns=tuple(str(each.name) for each in columns if table.header),
-        unit=names.unit_of(columns[0].name),
+        unit=names.unit_of(columns[0].name) or names.unit_of(axis),
         labels_guessed=roles.label_is_guessed,
     )
 
@@ -59,7 +59,8 @@ def _in_order(columns: list[Column]) -> tuple[list[Column], np.ndarray | None]:
     table, times = columns[0].table, None
     if columns[0].family and len({each.family for each in columns}) == 1:
         try:
-            header = [each.name for each in columns]
+            is_below = len(table.header) > 1 and len({each.levels[0] for each in columns}) == 1
+            header = [each.levels[-1] if is_below else each.name for each in columns]
             times = step_times(header, table.options.dayfirst, table.options.decimal)
         except MixedSpellingsError as error:
             table.notes.append(f"kept the order of the columns ({error})")
