@@ -168,7 +168,7 @@ def _layout_of_bare_rows(roles: Roles, n_values: int, is_plain: bool) -> Layout:
 def _look_for_steps(roles: Roles, key: list[Column], values: list[Column]) -> bool:
     """Take as the time a column that numbers the rows of each series, or ask whether it is one."""
     numbered = [each for each in key if each.is_whole or each.is_numbered]
-    for column in values[:2] * (len(values) > 1) + numbered[::-1] * (not roles.runs):
+    for column in values[:2] * (len(values + key) > 2) + numbered[::-1] * (not roles.runs):
         ids = [each for each in key if each is not column]
         ids = [each for each in ids if not each.is_whole] or ids
         recur = ids and column.mostly_repeats and roles.counts.series(ids) <= len(roles.table) / 1.5

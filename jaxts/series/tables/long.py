@@ -115,7 +115,8 @@ def _restates_time(column: Column, roles: Roles) -> bool:
         return False
     pace = np.diff(roles.times.by_row()).astype(float)
     rises = np.diff(column.numbers)
-    if (rises > 0).all() and (is_even(column.numbers) or is_even(np.cumsum(rises / pace))):
+    counts = (rises > 0).all() and (len(rises) > 3 or column.is_named(names.ID))
+    if counts and (is_even(column.numbers) or is_even(np.cumsum(rises / pace))):
         return True
     if (times := on_calendar(roles.times.by_row())).dtype.kind != "M":
         return False

@@ -107,7 +107,8 @@ class Roles:
 
     def _refuse_rivals(self, named: Column, others: list[Column]) -> None:
         """Ask if only its name speaks for a column, while another has the structure of steps."""
-        if _mostly_rises(named.top) or self._are_steps(named):
+        # A dozen values may rise by chance.
+        if (len(self.table) > 12 and _mostly_rises(named.top)) or self._are_steps(named):
             return
         for rival in filter(self._are_steps, others[:6]):
             raise ValueError(
