@@ -21,3 +21,5 @@ from .summary import summarize as summarize
 from .sweeps import sweep as sweep
 
 __version__: str
+from .estimators.elastic_kmeans import KShape as KShape
+from .estimators.elastic_kmeans import TimeSeriesKMeans as TimeSeriesKMeans
