@@ -2,8 +2,15 @@ from . import core as core
 from . import datasets as datasets
 from . import metrics as metrics
 from . import plot as plot
+from .elastic import barycenter as barycenter
+from .elastic import pairwise_distances as pairwise_distances
+from .elastic import warping_path as warping_path
 from .estimators.dkca import DKCA as DKCA
+from .estimators.elastic_kmeans import KShape as KShape
+from .estimators.elastic_kmeans import TimeSeriesKMeans as TimeSeriesKMeans
+from .estimators.hierarchical import Hierarchical as Hierarchical
 from .estimators.kmeans import KMeans as KMeans
+from .estimators.medoids import KMedoids as KMedoids
 from .estimators.npe import NPE as NPE
 from .estimators.npec import NPEC as NPEC
 from .estimators.profile import ShapeProfile as ShapeProfile
@@ -21,5 +28,3 @@ from .summary import summarize as summarize
 from .sweeps import sweep as sweep
 
 __version__: str
-from .estimators.elastic_kmeans import KShape as KShape
-from .estimators.elastic_kmeans import TimeSeriesKMeans as TimeSeriesKMeans

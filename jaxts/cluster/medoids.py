@@ -19,7 +19,9 @@ class Medoids(NamedTuple):
     n_iter: int
 
 
-def swap_medoids(matrix: np.ndarray, weights: np.ndarray, rows: np.ndarray, max_iter: int) -> Medoids:
+def swap_medoids(
+    matrix: np.ndarray, weights: np.ndarray, rows: np.ndarray, max_iter: int
+) -> Medoids:
     """Swap medoids for other series until no swap lowers the sum, or for `max_iter` passes."""
     rows, blocks = rows.copy(), row_blocks(len(matrix), CANDIDATES)
     first, second, members = _two_nearest(matrix[rows], weights)
@@ -38,7 +40,9 @@ def swap_medoids(matrix: np.ndarray, weights: np.ndarray, rows: np.ndarray, max_
     return Medoids(rows, float(first @ weights), -(-visits // len(blocks)))
 
 
-def _two_nearest(distances: np.ndarray, weights: np.ndarray) -> tuple[np.ndarray, np.ndarray, csr_array]:
+def _two_nearest(
+    distances: np.ndarray, weights: np.ndarray
+) -> tuple[np.ndarray, np.ndarray, csr_array]:
     """Each series' distance to its nearest medoid and to the next, and each medoid's members."""
     own = distances.argmin(axis=0), np.arange(len(weights))
     first = distances[own]

@@ -1,18 +1,20 @@
 """Barycentres under any metric, for all the clusters of a labelling at once."""
 
-from itertools import islice
+from collections import deque
 
 import numpy as np
 from scipy.sparse import csc_array
 
-from jaxts.distances.batch import Batch, as_batch
+from jaxts.distances.batch import Batch, as_batch, median_length
 from jaxts.distances.metric import Metric, Pull, Slope
-from jaxts.distances.pairwise import Pairing, map_pairs
+from jaxts.distances.pairwise import Pairing, distance_matrix, map_pairs
 from jaxts.series.canonical import pack
 from jaxts.series.resampling import resample_packed
 
 # A descent ends after so many steps in a row that gain less than the tolerance.
-PATIENCE = 3
+PATIENCE = 5
+# The members that `first_centre` tries.
+CANDIDATES = 16
 
 
 def refine(
@@ -34,7 +36,9 @@ def refine(
 
     def digest(which: np.ndarray, pull: Pull) -> np.ndarray:
         rows = members[which]
-        membership = csc_array((weights[rows], labels[rows], np.arange(len(rows) + 1)), (k, len(rows)))
+        membership = csc_array(
+            (weights[rows], labels[rows], np.arange(len(rows) + 1)), (k, len(rows))
+        )
         parts = (part[:, :length].reshape(len(rows), -1) for part in pull[1:])
         return membership @ np.column_stack([metric.cost(np.asarray(pull.distances)), *parts])
 
@@ -44,13 +48,24 @@ def refine(
         residuals, counts = (part.reshape(centres.shape) for part in np.hsplit(sums[:, 1:], 2))
         return Slope(sums[:, 0], residuals / np.where(counts > 0, counts, np.inf))
 
-    costs: list[np.ndarray] = []
-    for centres, cost in islice(metric.descend(slope_at, centres), n_steps + 1):  # noqa: B020
+    descent, costs = metric.descend(slope_at, centres), deque[np.ndarray](maxlen=PATIENCE + 1)
+    for _ in range(n_steps + 1):
+        centres, cost = next(descent)
         costs.append(cost)
-        moving = np.abs(costs[-PATIENCE - 1 :][0] - cost) > tolerance * np.abs(cost)
+        moving = np.abs(costs[0] - cost) > tolerance * np.abs(cost)
         if len(costs) > PATIENCE and not moving.any():
             break
     return centres, moving
+
+
+def first_centre(metric: Metric, series: Batch, weights: np.ndarray) -> np.ndarray:
+    """(1, time, channel): the cheapest of the plain mean and some members, near it and far."""
+    stretched = as_centres(series.take(np.flatnonzero(weights)), median_length(series.lengths))
+    mean = np.average(stretched, axis=0, weights=weights[weights > 0], keepdims=True)
+    by_distance = np.argsort(np.square(stretched - mean).sum(axis=(1, 2)))
+    candidates = np.concatenate([mean, stretched[by_distance[:: -(-len(stretched) // CANDIDATES)]]])
+    costs = metric.cost(distance_matrix(metric, centre_batch(candidates, series), series))
+    return candidates[[np.argmin(costs @ weights)]]
 
 
 def centre_batch(centres: np.ndarray, like: Batch) -> Batch:

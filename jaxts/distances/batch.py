@@ -78,6 +78,16 @@ def batch_of(series: Series, dtype: np.dtype | None = None) -> Batch:
     return as_batch(unpack(steps, series.lengths, series.lengths.max(), 0), series.lengths, dtype)
 
 
+def dtype_for(series: Series) -> np.dtype:
+    """The precision at which to compare the series."""
+    return working_dtype(series.take(slice(1)).padded())
+
+
+def median_length(lengths: np.ndarray) -> int:
+    """The length of a centre."""
+    return int(np.ceil(np.median(lengths)))
+
+
 def lone(series: jax.Array) -> Batch:
     """A batch of one series, (time,) or (time, channel), for the pure kernels."""
     values = jax.numpy.asarray(series, jax.numpy.result_type(series, float))

@@ -29,9 +29,7 @@ class MSM(Warping):
 
     def costs(self, x: Step, y: Step) -> Costs:
         gap = x.value[0] - y.value[0]
-        return Costs(
-            both=jnp.abs(gap), x_alone=self._split(x, gap), y_alone=self._split(y, -gap)
-        )
+        return Costs(both=jnp.abs(gap), x_alone=self._split(x, gap), y_alone=self._split(y, -gap))
 
     def _split(self, step: Step, gap: Array) -> Array:
         """`c`, and how far the value lies outside the span from its predecessor to its partner."""

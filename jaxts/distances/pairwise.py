@@ -82,6 +82,7 @@ def map_pairs(
 ) -> Iterator[Result]:
     """`digest(which, results)` for each block, with the results of the metric's `kernel`."""
     x, rows, y, columns = pairs
+    _check_lengths(metric, x, y)
     plan, size = _pair_blocks(metric, x, y, len(rows), kernel != "distances")
     # Pairs in step wait for the longest of them.
     order = np.argsort(y.lengths[columns], kind="stable")
@@ -185,7 +186,12 @@ def _tile_shape(metric: Metric, x: Batch, y: Batch) -> tuple[Plan, int, int, int
     if plan.by_rows:
         n_pairs = CALL_CELLS // metric.cells(width)
         n_columns = LANES * _power_of_two(n_pairs // (8 * LANES), 16)
-        return plan, TILE_ROWS, _power_of_two(2 * n_pairs // n_columns, TILE_ROWS), n_columns * _n_devices()
+        return (
+            plan,
+            TILE_ROWS,
+            _power_of_two(2 * n_pairs // n_columns, TILE_ROWS),
+            n_columns * _n_devices(),
+        )
     n_pairs = tuning.block_elements // (width * x.values.shape[2])
     n_rows = _power_of_two(int(n_pairs**0.5) // 2, 2 * x.size - 1)
     n_columns = max(_power_of_two(n_pairs // n_rows // 4, 2 * y.size - 1), n_rows)

@@ -63,7 +63,9 @@ def lesser(a: Array, b: Array) -> Array:
     return jnp.where(a < b, a, b)
 
 
-def cell(rule: Rule, x: Step, y: Step, corner: Array, up: Array, left: Array) -> tuple[Array, Array]:
+def cell(
+    rule: Rule, x: Step, y: Step, corner: Array, up: Array, left: Array
+) -> tuple[Array, Array]:
     """The recurrence: a cell's total, and the cheapest move into it. Ties go to the diagonal."""
     costs = rule.costs(x, y)
     corner, up, left = corner + costs.both, up + costs.x_alone, left + costs.y_alone
@@ -179,16 +181,18 @@ def by_diagonals(
 
 
 def trace_back(move_into: Moves, pairs: Pairs) -> tuple[Array, Array, Array]:
-    """Each pair's path from its end, as (step, pair): `i`, `j`, and whether the step is real."""
+    """Each pair's path from its end, as (pair, step): `i`, `j`, and whether the step is real."""
 
-    def back(state: tuple, _: None) -> tuple:
-        i, j, real = state
+    def back(state: tuple, step: None) -> tuple:
+        i, j, _ = state
         move = move_into(i, j)
         earlier = jnp.maximum(i - (move != Y_ALONE), 0), jnp.maximum(j - (move != X_ALONE), 0)
         return (*earlier, i + j > 0), state
 
     ends = jnp.broadcast_arrays(jnp.maximum(pairs.n - 1, 0), jnp.maximum(pairs.m - 1, 0))
-    return lax.scan(back, (*ends, pairs.m > 0), length=pairs.x.shape[1] + pairs.y.shape[1] - 1)[1]
+    longest = pairs.x.shape[1] + pairs.y.shape[1] - 1
+    i, j, real = lax.scan(back, (*ends, pairs.m > 0), length=longest)[1]
+    return i.T, j.T, real.T
 
 
 def _as_one_kernel(function: Callable, *arguments: PyTree) -> PyTree:

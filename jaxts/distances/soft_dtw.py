@@ -77,7 +77,9 @@ def _quasi_newton(steps: Array, state: Any, positions: Array) -> tuple[Array, An
     lbfgs = optax.scale_by_lbfgs()
     state = jax.vmap(lbfgs.init)(positions) if state is None else state
     uphill, state = jax.vmap(lbfgs.update)(-steps, state, positions)
-    return -uphill, state
+    # Soft-DTW is not convex, so the curvature that was met may point the wrong way.
+    sound = jnp.sum(uphill * steps, axis=(1, 2), keepdims=True) < 0
+    return jnp.where(sound, -uphill, steps), state
 
 
 @program(static=("window", "gamma"))
@@ -89,7 +91,7 @@ def soft_dtw(
 ) -> Float[Array, ""]:
     """The soft-DTW value of two series. It has a gradient in both.
 
-    >>> jax.grad(soft_dtw)(jnp.array([0.0, 5]), jnp.array([0.0, 4])).round(3).tolist()
-    [0.0, 2.0]
+    >>> jax.grad(soft_dtw)(jnp.array([1.0, 9]), jnp.array([0.0, 7])).round(3).tolist()
+    [2.0, 4.0]
     """
     return SoftDTW(window, gamma).between(x, y)

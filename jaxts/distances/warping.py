@@ -81,7 +81,7 @@ class Warping(Metric):
             terms = jnp.column_stack([member[j] - centre[i], jnp.ones(len(i), centre.dtype)])
             return _sum_by_step(jnp.where(real[:, None], terms, 0), i, len(centre))
 
-        sums = jax.vmap(along, (0, 0, 1, 1, 1))(centres.above(members), members.values, *path)
+        sums = jax.vmap(along)(centres.above(members), members.values, *path)
         residuals = sums[..., :-1]
         return Pull(distances, residuals, jnp.broadcast_to(sums[..., -1:], residuals.shape))
 

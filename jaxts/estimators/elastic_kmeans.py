@@ -10,16 +10,16 @@ from jaxts.cluster.metric_kmeans import Limits, lloyd, seeded_starts
 from jaxts.cluster.starts import INITS
 from jaxts.distances.barycenters import as_centres, centre_batch
 from jaxts.distances.batch import Batch
-from jaxts.distances.space import Space, fit_space
+from jaxts.distances.space import References, Space, fit_space
 from jaxts.estimators.checks import check_enough_series, warn_if_too_few
-from jaxts.estimators.metric_base import CentreClusterer, References
+from jaxts.estimators.metric_base import MetricClusterer
 from jaxts.series.canonical import Series
 from jaxts.series.inputs import as_series
 from jaxts.series.points import as_weights
 from jaxts.settings import RandomState, check_choice, check_count, check_number, check_seed
 
 
-class _BarycentreClusterer(CentreClusterer):
+class _BarycentreClusterer(MetricClusterer):
     """Lloyd's iteration, in the space that a subclass chooses."""
 
     init: Any
@@ -64,7 +64,9 @@ class _BarycentreClusterer(CentreClusterer):
             self.init, channel_axis=self.channel_axis, n_channels=batch.values.shape[2], name="init"
         )
         if len(given) != n_clusters:
-            raise ValueError(f"init holds {len(given)} series; give one for each of {n_clusters} clusters.")
+            raise ValueError(
+                f"init holds {len(given)} series; give one for each of {n_clusters} clusters."
+            )
         start = space.batch(given)
         return [as_centres(start, int(start.lengths.max()))]
 
