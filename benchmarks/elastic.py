@@ -10,6 +10,7 @@ from pathlib import Path
 import jax
 import joblib
 import numpy as np
+import pandas as pd
 from sklearn.metrics import adjusted_rand_score
 
 import jaxts
@@ -128,7 +129,9 @@ def compare(case: str, X: np.ndarray, Y: np.ndarray | None, metric: str, window:
         seconds[name] = min(times) / share
         expected = own.result[:n, :n]
         pairs = np.triu_indices(n, 1) if Y is None else ...
-        error = np.abs(np.reshape(results[0], expected.shape)[pairs] / expected[pairs] - 1).max()
+        # aeon drops the sign of soft-DTW.
+        found, expected = np.abs(results[0]).reshape(expected.shape)[pairs], np.abs(expected[pairs])
+        error = np.abs(found - expected).max() / expected.mean()
         notes[name] = f"{name} {duration(seconds[name])} (differs by {error:.0e})"
     first, *others = sorted(seconds, key=seconds.get) or [None]
     ratios = [f" ({seconds[first] / t.warm:.0f}x)" if first else "" for t in (own, double)]
@@ -206,6 +209,25 @@ def _peer_model(metric: str, k: int):
     if metric == "sbd":
         return KShape(k, random_state=0)
     return TimeSeriesKMeans(k, metric="dtw", n_jobs=CORES, random_state=0)
+
+
+def quality(data: Path, n_seeds: int = 3) -> None:
+    """Mean ARI on the sets that have published scores. It takes minutes, so `run` leaves it out."""
+    published = pd.read_csv(data / "ucr_published_ari.csv", index_col=0)[["KASBA", "k-Shape"]]
+    models = {"msm": partial(jaxts.TimeSeriesKMeans, metric="msm"), "KShape": jaxts.KShape}
+    print("\n## ARI, told k\n\n| set | MSM k-means | KShape | KASBA | k-Shape |")
+    print("|---|---|---|---|---|")
+    rows = []
+    for name, theirs in published.iterrows():
+        X, classes = load_ucr(data / "ucr", name)
+        k = len(np.unique(classes))
+        ours = [
+            [adjusted_rand_score(classes, model(k, random_state=seed).fit_predict(X)) for seed in range(n_seeds)]
+            for model in models.values()
+        ]
+        rows.append([*np.mean(ours, axis=1), *theirs])
+        print(f"| {name} | " + " | ".join(f"{ari:.3f}" for ari in rows[-1]) + " |", flush=True)
+    print("| mean | " + " | ".join(f"{ari:.3f}" for ari in np.mean(rows, axis=0)) + " |")
 
 
 def scale() -> None:
