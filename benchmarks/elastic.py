@@ -222,7 +222,10 @@ def quality(data: Path, n_seeds: int = 3) -> None:
         X, classes = load_ucr(data / "ucr", name)
         k = len(np.unique(classes))
         ours = [
-            [adjusted_rand_score(classes, model(k, random_state=seed).fit_predict(X)) for seed in range(n_seeds)]
+            [
+                adjusted_rand_score(classes, model(k, random_state=seed).fit_predict(X))
+                for seed in range(n_seeds)
+            ]
             for model in models.values()
         ]
         rows.append([*np.mean(ours, axis=1), *theirs])

@@ -7,8 +7,11 @@ import pandas as pd
 from sklearn.metrics import adjusted_rand_score, normalized_mutual_info_score
 from sklearn.metrics.cluster import contingency_matrix
 
+from jaxts.cluster.distance_sums import metric_silhouette
 from jaxts.cluster.sequential import MAX_ERROR, validity
 from jaxts.cluster.silhouette import mean_silhouette
+from jaxts.distances.batch import batch_of
+from jaxts.distances.names import as_metric
 from jaxts.series.inputs import as_series
 from jaxts.settings import check_number
 
@@ -36,11 +39,28 @@ def purity(classes: Any, labels: Any) -> float:
     return float(counts.max(axis=0).sum() / len(classes))
 
 
-def silhouette(X: Any, labels: Any, *, channel_axis: int | None = None) -> float:
-    """The mean Euclidean silhouette, from -1 to 1 (best). NaN for one cluster."""
+def silhouette(
+    X: Any,
+    labels: Any,
+    metric: str = "euclidean",
+    window: float | None = None,
+    *,
+    gamma: float | None = None,
+    c: float | None = None,
+    channel_axis: int | None = None,
+) -> float:
+    """The mean silhouette, from -1 to 1 (best), in bounded memory. NaN for one cluster.
+
+    The metric is as in `pairwise_distances`, but soft-DTW is the root of its divergence.
+    """
+    measure = as_metric(metric, window, gamma, c).dissimilarity()
     series = as_series(X, channel_axis=channel_axis)
     labels = _dense("labels", labels, len(series))
-    return mean_silhouette(series, labels) if labels.any() else np.nan
+    if not labels.any():
+        return np.nan
+    if metric == "euclidean":
+        return mean_silhouette(series, labels)
+    return metric_silhouette(measure, batch_of(series), labels)
 
 
 def validity_index(

@@ -9,6 +9,7 @@ import pandas as pd
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 
+import jaxts
 from jaxts import cut, plot
 from jaxts.plot.style import colour, sample_by_cluster
 from tests.models.write import MODELS, fit, plain, slices
@@ -149,3 +150,31 @@ def test_a_sweep_has_a_panel_for_each_score_and_averages_seeds():
     assert [label.get_text() for label in by_name.get_xticklabels()] == ["$a", "b$"]
     with pytest.raises(ValueError, match="must name columns"):
         plot.sweep(table, "depth")
+
+
+def test_an_alignment_links_the_steps_of_the_path():
+    x, y = [0, 1, np.nan, 3, 0], [0, 0, 1, 3]
+    ax = rendered(plot.alignment(x, y))
+    links = np.array(ax.collections[0].get_segments())
+    assert_array_equal(links[:, :, 0], jaxts.warping_path(x, y).path)
+    assert links[:, 0, 1].min() > links[:, 1, 1].max()
+
+
+@pytest.mark.parametrize("metric", ["dtw", "precomputed"])
+def test_a_dendrogram_shows_each_branchs_curves(metric):
+    model = jaxts.Hierarchical(3, metric).fit(X if metric == "dtw" else jaxts.pairwise_distances(X))
+    tree, curves = rendered(plot.dendrogram(model, X, n_branches=5, n_lines=100))
+    assert_allclose([line.get_xdata()[1] for line in tree.lines], model.linkage_[-4:, 2])
+    sizes = [len(branch.get_segments()) for branch in curves.collections]
+    assert sorted(sizes) == sorted(np.bincount(model.cut(5)))
+    assert len(plot.clusters(model, X)) == 3
+    with pytest.raises(TypeError, match=r"Fit jaxts\.Hierarchical"):
+        plot.dendrogram(jaxts.KShape(), X)
+
+
+def test_plots_under_a_metric_show_its_distances_and_barycentres():
+    model = jaxts.TimeSeriesKMeans(3, scaling=None).fit(X)
+    matrix = rendered(plot.similarity(model, X)).images[0].get_array()
+    assert_allclose(np.sort(matrix, axis=None), np.sort(jaxts.pairwise_distances(X), axis=None))
+    assert len(rendered(plot.embedding(model, X)).collections[0].get_offsets()) == len(X)
+    assert_allclose(plot.clusters(model, X)[1].lines[0].get_ydata(), model.cluster_centers_[1])

@@ -8,7 +8,7 @@ from typer import Option
 
 import jaxts
 from jaxts.cli.messages import say
-from jaxts.cli.methods import AsPublished, Clusters, Method, Settings, build_estimator
+from jaxts.cli.methods import AsPublished, Clusters, Method, Metric, Settings, build_estimator
 from jaxts.cli.options import Files, MinCoverage, Out, Plot, Save, Seed, Step, Window, reads_files
 from jaxts.series.tables.options import ReadOptions
 
@@ -17,6 +17,7 @@ from jaxts.series.tables.options import ReadOptions
 def cluster(
     files: Files,
     method: Method = "sdcts",
+    metric: Metric = None,
     k: Clusters = None,
     as_published: AsPublished = False,
     settings: Settings = None,
@@ -45,7 +46,7 @@ def cluster(
 
     inputs = files if examples is None else [*files, examples]
     check_outputs(inputs, out=out, summary=summary, save=save, plot=plot)
-    model = build_estimator(method, k, as_published, settings, seed)
+    model = build_estimator(method, metric, k, as_published, settings, seed)
     if examples is not None and not has_fit_parameter(model, "examples"):
         raise ValueError(f"--method {method} cannot learn from --examples. Use sdcts.")
     everything = read_series(files, options, window, step, min_coverage)

@@ -13,6 +13,7 @@ from jaxts.cli.methods import (
     AsPublished,
     Clusters,
     Method,
+    Metric,
     Settings,
     build_estimator,
     literal,
@@ -32,6 +33,7 @@ def sweep(
         Option(metavar="NAME=VALUES", help="Such as 2,3,5 or 2..20, or 0.1..0.3/5 for 5 values."),
     ],
     method: Method = "sdcts",
+    metric: Metric = None,
     k: Clusters = None,
     as_published: AsPublished = False,
     settings: Settings = None,
@@ -57,7 +59,7 @@ def sweep(
         values.setdefault(name, []).extend(
             value for part in text.split(",") for value in _values(part.strip())
         )
-    model = build_estimator(method, k, as_published, settings, seed, swept=values)
+    model = build_estimator(method, metric, k, as_published, settings, seed, swept=values)
     data = with_values(read_series(files, options, window, step, min_coverage), least=2)
 
     table = jaxts.sweep(model, data, values, out=out)

@@ -2,11 +2,11 @@
 
 import numpy as np
 from scipy.cluster import hierarchy
-from scipy.sparse import coo_array, csr_array
+from scipy.sparse import coo_array
 from scipy.sparse.csgraph import connected_components
 from scipy.spatial.distance import squareform
 
-from jaxts.cluster.silhouette import silhouettes
+from jaxts.cluster.distance_sums import matrix_silhouette
 
 # Those whose merges never come lower than an earlier one, so that every height is a cut.
 LINKAGES = ("ward", "average", "complete", "single", "weighted")
@@ -39,21 +39,6 @@ def count_branches(tree: np.ndarray, height: float) -> int:
 
 def best_cut(tree: np.ndarray, matrix: np.ndarray) -> int:
     """The number of clusters with the highest mean silhouette, or 1 if none is above 0."""
-    scores = [0.0]
-    for n_clusters in range(2, min(MOST_CLUSTERS, count_branches(tree, 0)) + 1):
-        labels = cut_tree(tree, n_clusters)
-        sums = cluster_sums(matrix, labels)
-        scores.append(silhouettes(sums.T, labels, np.bincount(labels)).mean())
-    return 1 + int(np.argmax(scores))
-
-
-def cluster_sums(matrix: np.ndarray, labels: np.ndarray) -> np.ndarray:
-    """(cluster, column): the sum of each cluster's rows."""
-    members = np.ones(len(labels), matrix.dtype), (labels, np.arange(len(labels)))
-    return csr_array(members) @ matrix
-
-
-def central_members(matrix: np.ndarray, labels: np.ndarray) -> np.ndarray:
-    """Each cluster's medoid: the member with the least summed distance to the others."""
-    sums = cluster_sums(matrix, labels)
-    return np.where(labels == np.arange(len(sums))[:, None], sums, np.inf).argmin(axis=1)
+    counts = range(2, min(MOST_CLUSTERS, count_branches(tree, 0)) + 1)
+    scores = [matrix_silhouette(matrix, cut_tree(tree, n_clusters)) for n_clusters in counts]
+    return 1 + int(np.argmax([0, *scores]))

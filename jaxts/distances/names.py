@@ -14,6 +14,7 @@ from jaxts.distances.soft_dtw import SoftDTW
 from jaxts.settings import check_choice, check_number
 
 METRICS: dict[str, type[Metric]] = {kind.name: kind for kind in (Euclidean, DTW, SoftDTW, MSM, SBD)}
+WITHOUT_BARYCENTRE = ("precomputed", "profile", "outline")
 # tslearn's and aeon's spellings.
 ALIASES = {"softdtw": "soft-dtw", "soft_dtw": "soft-dtw"}
 
@@ -21,6 +22,11 @@ ALIASES = {"softdtw": "soft-dtw", "soft_dtw": "soft-dtw"}
 def as_metric(name: str, window: Any = None, gamma: Any = None, c: Any = None) -> Metric:
     """The metric, after checking its settings. None leaves a setting at its default."""
     name = ALIASES.get(name, name) if isinstance(name, str) else name
+    if isinstance(name, str) and name in WITHOUT_BARYCENTRE:
+        raise ValueError(
+            f"metric={name!r} is for KMedoids or Hierarchical. Here, use one of "
+            f"{', '.join(map(repr, METRICS))}."
+        )
     check_choice("metric", name, METRICS)
     settings = {
         "window": None if window is None else _check_window(window),

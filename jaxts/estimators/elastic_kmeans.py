@@ -10,10 +10,9 @@ from jaxts.cluster.metric_kmeans import Limits, lloyd, seeded_starts
 from jaxts.cluster.starts import INITS
 from jaxts.distances.barycenters import as_centres, centre_batch
 from jaxts.distances.batch import Batch
-from jaxts.distances.space import References, Space, fit_space
+from jaxts.distances.space import References, Space
 from jaxts.estimators.checks import check_enough_series, warn_if_too_few
 from jaxts.estimators.metric_base import MetricClusterer
-from jaxts.series.canonical import Series
 from jaxts.series.inputs import as_series
 from jaxts.series.points import as_weights
 from jaxts.settings import RandomState, check_choice, check_count, check_number, check_seed
@@ -152,6 +151,9 @@ class KShape(_BarycentreClusterer):
     every channel of every series is standardised, as in the paper.
     """
 
+    metric = "sbd"
+    window = gamma = c = None
+
     def __init__(
         self,
         n_clusters: int = 3,
@@ -176,6 +178,3 @@ class KShape(_BarycentreClusterer):
         self.devices = devices
         self.channel_axis = channel_axis
         self.random_state = random_state
-
-    def _fit_space(self, series: Series) -> Space:
-        return fit_space(series, self.scaling, "sbd")

@@ -7,10 +7,10 @@ from sklearn.utils.validation import check_is_fitted
 
 from jaxts.backend.devices import Devices, on_devices
 from jaxts.backend.stages import Stages
+from jaxts.cluster.distance_sums import central_members
 from jaxts.cluster.hierarchy import (
     LINKAGES,
     best_cut,
-    central_members,
     count_branches,
     cut_tree,
     grow_tree,

@@ -51,17 +51,17 @@ class MatrixClusterer(MetricClusterer):
     def _sample(self, series: Series, rows: np.ndarray, stages: Stages) -> Sample:
         # SciPy's linkage holds half the matrix twice more, in float64.
         check_memory(16 * len(rows) ** 2, f"Comparing {len(rows):,} series", "Lower max_samples.")
-        members: References | Columns
-        if self.metric == "precomputed":
-            refuse_settings(self.metric, {"window": self.window, "gamma": self.gamma, "c": self.c})
-            refuse_unused(self, {"scaling": "auto"}, "metric='precomputed'", "pass the series")
-            members = Columns(rows)
-        else:
-            space = self._fit_space(series)._replace(as_dissimilarity=True)
-            members = References(space, space.batch(series.take(rows)))
+        members = self._references(series, rows)
         key = self.metric, self.window, self.gamma, self.c, self.scaling, rows.tobytes()
         matrix = stages.once("distance matrix", key, lambda: members.among(series))
         return Sample(rows, members, matrix, key)
+
+    def _references(self, series: Series, rows: np.ndarray) -> References | Columns:
+        if self.metric != "precomputed":
+            return super()._references(series, rows)
+        refuse_settings(self.metric, {"window": self.window, "gamma": self.gamma, "c": self.c})
+        refuse_unused(self, {"scaling": "auto"}, "metric='precomputed'", "pass the series")
+        return Columns(rows)
 
     def _remember_medoids(self, series: Series, rows: np.ndarray) -> None:
         self.medoid_indices_, self.n_clusters_ = rows, len(rows)

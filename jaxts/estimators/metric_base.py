@@ -48,5 +48,13 @@ class MetricClusterer(ClassNamePrefixFeaturesOutMixin, TransformerMixin, SeriesC
     def _centres(self) -> References | Columns:
         return self._model
 
+    def _distances_among(self, series: Series, rows: np.ndarray) -> np.ndarray:
+        """The matrix for some `rows` of the series, as the parameters have it. It needs no fit."""
+        return self._references(series, rows).among(series)
+
+    def _references(self, series: Series, rows: np.ndarray) -> References | Columns:
+        space = self._fit_space(series)._replace(as_dissimilarity=True)
+        return References(space, space.batch(series.take(rows)))
+
     def _fit_space(self, series: Series) -> Space:
         return fit_space(series, self.scaling, self.metric, self.window, self.gamma, self.c)

@@ -10,9 +10,13 @@ from jaxts.plot.series import clusters, feature_points
 from jaxts.plot.space import embedding, similarity
 from jaxts.plot.sweeps import sweep
 from jaxts.plot.tracking import flows, paths
+from jaxts.plot.tree import dendrogram
+from jaxts.plot.warping import alignment
 
 __all__ = [
+    "alignment",
     "clusters",
+    "dendrogram",
     "embedding",
     "feature_points",
     "flows",

@@ -5,6 +5,7 @@ from typing import Any
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.collections import LineCollection
+from sklearn.utils.validation import check_is_fitted
 
 from jaxts import shapes
 from jaxts.cluster.sequential import MAX_ERROR
@@ -12,6 +13,7 @@ from jaxts.estimators.centroids import CentroidClusterer
 from jaxts.inspection import members
 from jaxts.plot.style import (
     INK,
+    check_channel,
     cluster_numbers,
     colour,
     legend_above,
@@ -51,27 +53,22 @@ def clusters(
     series mean 0 and spread 1; by default it does if the model ignores level and amplitude.
     Beyond `max_clusters`, only the largest are drawn. `ax` needs one axes for each panel.
     """
-    series, labels = members(model, X, labels)
-    if check_count("channel", channel, least=0) >= series.n_channels:
-        raise ValueError(f"channel must be below {series.n_channels}; got {channel}.")
+    series, labels = drawn_members(model, X, labels)
+    check_channel(channel, series)
     n_lines = check_count("n_lines", n_lines, least=0)
-    standardize = _ignores_level(model) if standardize is None else standardize
+    standardize = ignores_level(model) if standardize is None else standardize
     last, along = _extent(X, series)
     steps = np.linspace(0, last, min(int(series.lengths.max()), MOST_STEPS))
 
     def curves(rows: Series) -> np.ndarray:
-        values = np.asarray(rows.resampled(len(steps))[:, :, channel], np.float64)
-        if not standardize:
-            return values
-        spread = values.std(axis=1, keepdims=True)
-        return (values - values.mean(axis=1, keepdims=True)) / np.where(spread > 0, spread, 1)
+        return curves_of(rows, len(steps), channel, standardize)
 
     sizes = np.bincount(labels)
     largest = np.argsort(-sizes, kind="stable")[: np.count_nonzero(sizes)]
     drawn = np.sort(largest[: check_count("max_clusters", max_clusters)])
     n_columns = len(drawn) if len(drawn) < 4 else int(np.ceil(np.sqrt(len(drawn))))
     axes = several_axes(ax, len(drawn), n_columns, (3.2, 2.2) if len(drawn) <= 12 else (2, 1.45))
-    centres, names = _centres(model, series)
+    centres, names = _centres(model, series, standardize)
     rng, font = np.random.default_rng(0), 10 if len(drawn) <= 12 else 8
     for panel, cluster in zip(axes, drawn.tolist(), strict=True):
         rows = rng.permutation(np.flatnonzero(labels == cluster))[:BAND_MEMBERS]
@@ -101,6 +98,30 @@ def clusters(
     return axes
 
 
+def drawn_members(model: Any, X: Any, labels: Any = None) -> tuple[Series, np.ndarray]:
+    """As `members`, but a model that was fitted on distances takes the series behind them."""
+    if getattr(model, "metric", None) != "precomputed":
+        return members(model, X, labels)
+    check_is_fitted(model)
+    series = as_series(X, channel_axis=model.channel_axis)
+    labels = np.asarray(model.labels_ if labels is None else labels)
+    if labels.shape != (len(series),):
+        raise ValueError(
+            f"X has {len(series)} rows, but there are {labels.size} labels. Pass the series "
+            "whose distances the model was fitted on."
+        )
+    return series, labels
+
+
+def curves_of(series: Series, n_steps: int, channel: int, standardize: bool) -> np.ndarray:
+    """(series, step): one channel, stretched to one width."""
+    values = np.asarray(series.resampled(n_steps)[:, :, channel], np.float64)
+    if not standardize:
+        return values
+    spread = values.std(axis=1, keepdims=True)
+    return (values - values.mean(axis=1, keepdims=True)) / np.where(spread > 0, spread, 1)
+
+
 def _extent(X: Any, series: Series) -> tuple[float, str]:
     """Where the series end on the horizontal axis, and what it measures."""
     length = int(series.lengths.max())
@@ -125,20 +146,27 @@ def _align(axes: np.ndarray, n_columns: int | None) -> None:
             )
 
 
-def _ignores_level(model: Any) -> bool:
+def ignores_level(model: Any) -> bool:
+    """Whether the model standardises each series, or its centres."""
     if isinstance(model, CentroidClusterer) or getattr(model, "representation", "") == "values":
         return False
+    if getattr(model, "metric", None) in ("sbd", "precomputed"):
+        return model.metric == "sbd"
     scaling = getattr(model, "scaling", "dataset")
     aligned = getattr(model, "similarity", "") == "aligned"
     return aligned or scaling == "series" or (scaling == "auto" and model.n_channels_ == 1)
 
 
-def _centres(model: Any, series: Series) -> tuple[Series | None, list[str] | None]:
+def _centres(
+    model: Any, series: Series, standardize: bool
+) -> tuple[Series | None, list[str] | None]:
     """The curves that stand for the clusters, and their names if they are real members."""
     if not hasattr(model, "cluster_centers_"):
         return None, None
     values = model.cluster_centers_
-    if isinstance(model, CentroidClusterer):
+    if not hasattr(model, "medoid_indices_"):
+        if ignores_level(model) and not standardize:  # The centres are not in the members' units.
+            return None, None
         values = values.reshape(len(values), -1, series.n_channels)
         return as_series(values, n_channels=series.n_channels), None
     rows = model.medoid_indices_

@@ -8,8 +8,10 @@ from matplotlib.patches import Rectangle
 from sklearn.decomposition import PCA
 from sklearn.manifold import TSNE
 from sklearn.metrics import euclidean_distances
+from sklearn.preprocessing import KernelCenterer
 
 from jaxts.estimators.centroids import CentroidClusterer
+from jaxts.estimators.metric_base import MetricClusterer
 from jaxts.inspection import coordinates, is_aligned, members
 from jaxts.plot.style import (
     cluster_numbers,
@@ -21,6 +23,7 @@ from jaxts.plot.style import (
     spelled,
     tag,
 )
+from jaxts.series.canonical import Series
 from jaxts.settings import check_choice, check_count
 
 # More clusters than this seldom lie apart along two principal axes.
@@ -38,8 +41,7 @@ def similarity(
     """
     series, labels = members(model, X, labels)
     rows = sample_by_cluster(labels, check_count("max_rows", max_rows, least=2))
-    points = coordinates(model, series.take(rows)).astype(np.float64)
-    matrix = points if is_aligned(model) else euclidean_distances(points - points.mean(axis=0))
+    matrix = _distances(model, series, rows)
     between = matrix[~np.eye(len(rows), dtype=bool)] if len(rows) > 1 else matrix
 
     ax = one_axes(ax, (6.4, 5.4))
@@ -80,7 +82,7 @@ def embedding(
     series, labels = members(model, X, labels)
     rows = sample_by_cluster(labels, check_count("max_rows", max_rows, least=2), least=5)
     rows = np.random.default_rng(0).permutation(rows)  # So that no cluster covers the others.
-    labels, points = labels[rows], coordinates(model, series.take(rows)).astype(np.float64)
+    labels, points = labels[rows], _points(model, series, rows)
     clusters = np.unique(labels)
     crowded = len(clusters) > MOST_CLUSTERS_FOR_PCA
     if method == "auto" and isinstance(model, CentroidClusterer) and points.shape[1] == 2:
@@ -104,6 +106,22 @@ def embedding(
     ax.set_ylabel(spelled(names[1], 60), **literal())
     ax.set_title(shown(len(rows), len(series), _unit(model)), loc="left", size=10)
     return ax
+
+
+def _distances(model: Any, series: Series, rows: np.ndarray) -> np.ndarray:
+    if isinstance(model, MetricClusterer):
+        return model._distances_among(series, rows)
+    points = _points(model, series, rows)
+    return points if is_aligned(model) else euclidean_distances(points - points.mean(axis=0))
+
+
+def _points(model: Any, series: Series, rows: np.ndarray) -> np.ndarray:
+    if not isinstance(model, MetricClusterer):
+        return coordinates(model, series.take(rows)).astype(np.float64)
+    # Classical scaling: the points whose distances come closest to the metric's.
+    squares = np.square(_distances(model, series, rows), dtype=float)
+    variances, axes = np.linalg.eigh(KernelCenterer().fit_transform(-squares / 2))
+    return axes * np.sqrt(np.maximum(variances, 0))
 
 
 def _pca(points: np.ndarray) -> tuple[np.ndarray, list[str]]:

@@ -12,6 +12,9 @@ from matplotlib.axes import Axes
 from matplotlib.font_manager import fontManager
 from matplotlib.patheffects import withStroke
 
+from jaxts.series.canonical import Series
+from jaxts.settings import check_count
+
 Colour = tuple[float, float, float]
 
 INK = "#222222"
@@ -40,6 +43,11 @@ def several_axes(ax: Any, count: int, n_columns: int, size: tuple[float, float])
     for panel in axes:
         panel.spines[["top", "right"]].set_visible(False)
     return axes
+
+
+def check_channel(channel: int, series: Series) -> None:
+    if check_count("channel", channel, least=0) >= series.n_channels:
+        raise ValueError(f"channel must be below {series.n_channels}; got {channel}.")
 
 
 def colour(cluster: int) -> Colour:
