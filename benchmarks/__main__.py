@@ -5,7 +5,7 @@ import importlib
 import os
 from pathlib import Path
 
-SUITES = ["shapes", "kmeans", "dkca", "npec", "defaults", "sweeps", "scale", "reading"]
+SUITES = ["shapes", "kmeans", "dkca", "npec", "elastic", "defaults", "sweeps", "scale", "reading"]
 
 parser = argparse.ArgumentParser(description="Time jaxts beside its peers.")
 parser.add_argument("suites", nargs="*", help=f"any of {', '.join(SUITES)}; all by default")

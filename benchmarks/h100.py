@@ -23,6 +23,7 @@ from jax.experimental import topologies
 import jaxts
 from jaxts.backend import programs
 from jaxts.backend.tuning import ACCELERATOR, use_tuning
+from jaxts.distances.names import METRICS
 from tests.transfers import transfers
 
 CARD = {
@@ -78,6 +79,8 @@ def calls() -> dict[str, Callable[[], object]]:
         "NPE": lambda: jaxts.NPE().fit_transform(X),
         "KMeans": lambda: jaxts.KMeans(64).fit(points).predict(points),
         "DKCA": lambda: jaxts.DKCA(8).fit([points[::10, :8], moved[::10]]),
+        "pairwise_distances": lambda: [jaxts.pairwise_distances(X[:64], metric=m) for m in METRICS],
+        "barycenter": lambda: [jaxts.barycenter(X[:32], m, max_iter=1) for m in METRICS],
         "feature_points": lambda: jaxts.feature_points(X),
         "long feature_points": lambda: jaxts.feature_points(X.reshape(-1, 8000)[:2]),
     }

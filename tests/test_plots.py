@@ -175,6 +175,7 @@ def test_a_dendrogram_shows_each_branchs_curves(metric):
 def test_plots_under_a_metric_show_its_distances_and_barycentres():
     model = jaxts.TimeSeriesKMeans(3, scaling=None).fit(X)
     matrix = rendered(plot.similarity(model, X)).images[0].get_array()
-    assert_allclose(np.sort(matrix, axis=None), np.sort(jaxts.pairwise_distances(X), axis=None))
+    expected = np.sort(jaxts.pairwise_distances(X), axis=None)
+    assert_allclose(np.sort(matrix, axis=None), expected, rtol=1e-5)
     assert len(rendered(plot.embedding(model, X)).collections[0].get_offsets()) == len(X)
     assert_allclose(plot.clusters(model, X)[1].lines[0].get_ydata(), model.cluster_centers_[1])

@@ -111,7 +111,7 @@ def _refill(
     for cluster in np.flatnonzero(np.bincount(labels, weights, len(centres)) == 0):
         sizes = np.bincount(labels, weights > 0)
         spare = (weights > 0) & (sizes[labels] > 1)
-        row = np.argmax(np.where(spare, metric.cost(now.distances), -np.inf))
+        row = int(np.where(spare, metric.cost(now.distances), -np.inf).argmax())
         centres[cluster] = as_centres(series.take([row]), centres.shape[1])[0]
         labels[row] = cluster
     return centres, labels

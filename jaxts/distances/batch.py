@@ -1,24 +1,24 @@
 """Series padded to one width, as the metrics take them."""
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import jax
 import numpy as np
 
 from jaxts.backend.padding import extend_rows, padded_length
-from jaxts.backend.precision import HostOrDevice, working_dtype
+from jaxts.backend.precision import working_dtype
 from jaxts.series.canonical import Rows, Series, unpack
 from jaxts.series.resampling import bridge_packed
 
 
 class Batch(NamedTuple):
-    """Series without gaps. One of length 0 is padding."""
+    """Series without gaps, on the host or in a kernel. One of length 0 is padding."""
 
-    values: HostOrDevice
+    values: Any
     """(series, time, channel), less the series' level."""
 
-    lengths: HostOrDevice
-    levels: HostOrDevice
+    lengths: Any
+    levels: Any
     """(series, 2, channel): two floats whose sum is the level, which one float32 would round."""
 
     @property
@@ -38,7 +38,7 @@ class Batch(NamedTuple):
         """The batch with padding up to `size` series."""
         return Batch(*(extend_rows(leaf, size) for leaf in self))
 
-    def above(self, other: "Batch") -> HostOrDevice:
+    def above(self, other: "Batch") -> jax.Array:
         """`values`, measured from the levels of `other`."""
         return self.values + (self.levels - other.levels).sum(axis=1, keepdims=True)
 

@@ -8,7 +8,7 @@ import numpy as np
 import psutil
 from jaxtyping import Array, PyTree
 
-from jaxts.backend.mesh import spread_rows, use_mesh
+from jaxts.backend.devices import spread_rows, use_mesh
 from jaxts.backend.padding import padded_length
 from jaxts.backend.programs import program
 from jaxts.backend.progress import progress
@@ -161,8 +161,8 @@ def _by_tiles(metric: Metric, x: Batch, y: Batch | None, description: str | None
     def fill(tile: tuple[slice, slice]) -> None:
         rows, columns = tile
         first, second = x.take(rows), others.take(columns)
-        found = _run_tile(metric, plan, first.extended(height), second.extended(n_columns))
-        matrix[rows, columns] = found = np.asarray(found)[: second.size, : first.size].T
+        padded = _run_tile(metric, plan, first.extended(height), second.extended(n_columns))
+        matrix[rows, columns] = found = np.asarray(padded)[: second.size, : first.size].T
         if y is None:
             matrix[columns, rows] = found.T
         if y is None and columns.start == rows.start:

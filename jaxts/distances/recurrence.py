@@ -103,7 +103,7 @@ def _strips(
 
         def column(j: Array, state: tuple) -> tuple:
             row, moves, corner, over, lefts = state
-            up, totals, packed = over, [], 0
+            up, totals, packed = over, [], jnp.int32(0)
             for h, left in enumerate(lefts):
                 total, move = cell(rule, xs[h], _step(y, j), corner, up, left)
                 total = _within(band, j - top - h, total)
@@ -191,8 +191,8 @@ def trace_back(move_into: Moves, pairs: Pairs) -> tuple[Array, Array, Array]:
 
     ends = jnp.broadcast_arrays(jnp.maximum(pairs.n - 1, 0), jnp.maximum(pairs.m - 1, 0))
     longest = pairs.x.shape[1] + pairs.y.shape[1] - 1
-    i, j, real = lax.scan(back, (*ends, pairs.m > 0), length=longest)[1]
-    return i.T, j.T, real.T
+    steps: tuple = lax.scan(back, (*ends, pairs.m > 0), length=longest)[1]
+    return jax.tree.map(jnp.transpose, steps)
 
 
 def _as_one_kernel(function: Callable, *arguments: PyTree) -> PyTree:

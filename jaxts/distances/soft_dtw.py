@@ -64,8 +64,8 @@ class SoftDTW(DTW):
         def steer(centres: np.ndarray, step: np.ndarray) -> np.ndarray:
             nonlocal start, state
             start = centres if start is None else start
-            step, state = _quasi_newton(step, state, centres - start)
-            return np.asarray(step)
+            steered, state = _quasi_newton(step, state, centres - start)
+            return np.asarray(steered)
 
         return steer
 

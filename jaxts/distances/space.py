@@ -100,9 +100,9 @@ def fit_space(
     """Check the settings, and learn what the scaling needs from `series`."""
     metric = as_metric(name, window, gamma, c)
     check_choice("scaling", scaling, [*SCALINGS, None])
-    settings = (getattr(metric, setting, None) for setting in ("window", "gamma", "c"))
+    window, gamma, c = (getattr(metric, setting, None) for setting in ("window", "gamma", "c"))
     scaler = None if scaling is None else fit_scaler(series, scaling)
-    return Space(metric.name, *settings, median_length(series.lengths), scaler)
+    return Space(metric.name, window, gamma, c, median_length(series.lengths), scaler)
 
 
 def _scaled(

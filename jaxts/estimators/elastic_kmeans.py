@@ -55,7 +55,7 @@ class _BarycentreClusterer(MetricClusterer):
 
     def _starts(self, space: Space, batch: Batch, weights: np.ndarray, n_clusters: int) -> Any:
         n_init, seed = check_count("n_init", self.n_init), check_seed(self.random_state)
-        if isinstance(self.init, str | None):
+        if isinstance(self.init, str):
             check_choice("init", self.init, INITS)
             shape = n_clusters, space.centre_length
             return seeded_starts(space.metric, batch, weights, shape, self.init, n_init, seed)
