@@ -5,10 +5,14 @@ from typing import Any, NamedTuple
 import jax
 import numpy as np
 
+from jaxts.backend.memory import check_memory
 from jaxts.backend.padding import extend_rows, padded_length
 from jaxts.backend.precision import working_dtype
 from jaxts.series.canonical import Rows, Series, unpack
 from jaxts.series.resampling import bridge_packed
+
+# Series up to this length all count as equally short.
+SHORT = 32
 
 
 class Batch(NamedTuple):
@@ -30,9 +34,26 @@ class Batch(NamedTuple):
         return self.values.shape[1]
 
     def take(self, rows: Rows) -> "Batch":
-        if isinstance(rows, slice):
-            return Batch(*(leaf[rows] for leaf in self))
-        return Batch(*(leaf.take(np.asarray(rows), axis=0) for leaf in self))
+        return Batch(*(leaf[rows] for leaf in self))
+
+    def length_groups(self, rows: np.ndarray) -> list[np.ndarray]:
+        """Positions in `rows`, short series first, in groups whose lengths differ fourfold at most.
+
+        Pairs that run in step wait for the longest, and all pay for the padding.
+        """
+        order = np.argsort(self.lengths[rows], kind="stable")
+        lengths = np.maximum(self.lengths[rows[order]], SHORT)
+        groups = []
+        while len(lengths):
+            end = np.searchsorted(lengths, 4 * lengths[0], "right")
+            groups.append(order[:end])
+            order, lengths = order[end:], lengths[end:]
+        return groups
+
+    def trimmed(self, rows: np.ndarray) -> "Batch":
+        """A view in which only those `rows` are sure to be whole, if that saves half the width."""
+        width = padded_length(int(self.lengths[rows].max()))
+        return self._replace(values=self.values[:, :width]) if 2 * width < self.width else self
 
     def extended(self, size: int) -> "Batch":
         """The batch with padding up to `size` series."""
@@ -57,7 +78,6 @@ def as_batch(values: np.ndarray, lengths: np.ndarray, dtype: np.dtype | None = N
     if lengths.min() < longest:
         inside = np.arange(longest)[:, None] < lengths[:, None, None]
         values = np.where(inside, values, values[:, :1])
-    _check_magnitude(values, dtype)
     padded = np.zeros((n_series, padded_length(longest), n_channels), dtype)
     levels = np.zeros((n_series, 2, n_channels), dtype)
     if values.dtype.itemsize > dtype.itemsize:
@@ -74,7 +94,9 @@ def as_batch(values: np.ndarray, lengths: np.ndarray, dtype: np.dtype | None = N
 
 def batch_of(series: Series, dtype: np.dtype | None = None) -> Batch:
     """The series in their own units and lengths, with straight lines across their gaps."""
+    check_padding(series.lengths, series.n_channels)
     steps = bridge_packed(series.packed(), series.lengths)
+    check_magnitude(steps, dtype or working_dtype(steps))
     return as_batch(unpack(steps, series.lengths, series.lengths.max(), 0), series.lengths, dtype)
 
 
@@ -96,7 +118,16 @@ def lone(series: jax.Array) -> Batch:
     return Batch(values, np.full(1, values.shape[1], np.int32), levels)
 
 
-def _check_magnitude(values: np.ndarray, dtype: np.dtype) -> None:
+def check_padding(lengths: np.ndarray, n_channels: int) -> None:
+    """Refuse series that would not fit in memory once they are as wide as the longest."""
+    check_memory(
+        (20 if np.ptp(lengths) else 8) * len(lengths) * int(lengths.max()) * n_channels,
+        f"Holding {len(lengths):,} series of up to {lengths.max():,} steps",
+        "Pass fewer series, or shorten the longest.",
+    )
+
+
+def check_magnitude(values: np.ndarray, dtype: np.dtype) -> None:
     """Refuse values whose summed squares the working precision cannot hold."""
     limit = float(np.finfo(dtype).max) ** 0.4
     largest = float(max(values.max(), -values.min()))

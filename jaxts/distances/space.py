@@ -4,7 +4,14 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from jaxts.distances.batch import Batch, as_batch, dtype_for, median_length
+from jaxts.distances.batch import (
+    Batch,
+    as_batch,
+    check_magnitude,
+    check_padding,
+    dtype_for,
+    median_length,
+)
 from jaxts.distances.metric import Metric
 from jaxts.distances.names import as_metric
 from jaxts.distances.pairwise import distance_matrix, nearest_series
@@ -113,11 +120,14 @@ def _scaled(
             return np.asarray(rows.resampled(length))
         return np.asarray(standardise(scaler._replace(length=length), rows)).swapaxes(1, 2)
 
-    if lengths.min() == lengths.max():
-        return as_batch(load(series, int(lengths[0])), lengths, dtype)
+    check_padding(lengths, series.n_channels)
+    if np.ptp(lengths):
+        values = np.zeros((len(series), lengths.max(), series.n_channels))
+        for length in np.unique(lengths).tolist():
+            rows = np.flatnonzero(lengths == length)
+            values[rows, :length] = load(series.take(rows), length)
+    else:
+        values = load(series, int(lengths[0]))
     dtype = dtype or dtype_for(series)
-    values = np.zeros((len(series), lengths.max(), series.n_channels))
-    for length in np.unique(lengths).tolist():
-        rows = np.flatnonzero(lengths == length)
-        values[rows, :length] = load(series.take(rows), length)
+    check_magnitude(values, dtype)
     return as_batch(values, lengths, dtype)

@@ -4,9 +4,9 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from jaxts.backend.memory import check_memory
 from jaxts.backend.stages import Stages
 from jaxts.distances.names import refuse_settings
-from jaxts.distances.pairwise import check_memory
 from jaxts.distances.space import Columns, References
 from jaxts.estimators.checks import refuse_unused
 from jaxts.estimators.metric_base import MetricClusterer

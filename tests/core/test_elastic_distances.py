@@ -56,6 +56,14 @@ def test_tiles_fill_the_matrix(rng, metric):
     np.testing.assert_allclose(matrix[::97, 5::83], expected, atol=1e-5)
 
 
+@pytest.mark.parametrize("metric", ["dtw", "sbd"])
+def test_one_long_series_among_short_ones(rng, metric):
+    X = ragged(rng, [9, 140, 20, 12])
+    expected = oracle.matrix(metric, X, X)
+    np.testing.assert_allclose(pairwise_distances(X, metric=metric), expected, atol=1e-5)
+    np.testing.assert_allclose(pairwise_distances(X, X[:2], metric), expected[:, :2], atol=1e-5)
+
+
 def test_a_long_pair_goes_by_diagonals(rng):
     x = rng.normal(size=1500)
     slowed = np.repeat(x, 1 + (np.arange(1500) % 100 == 0))
@@ -186,5 +194,7 @@ def test_refusals_name_the_remedy(settings, message):
 def test_what_cannot_fit_is_refused():
     with pytest.raises(MemoryError, match=r"2,000,000 x 2,000,000.*TimeSeriesKMeans"):
         pairwise_distances(np.ones((2_000_000, 2), np.float32))
+    with pytest.raises(MemoryError, match="shorten the longest"):
+        pairwise_distances([np.ones(2)] * 10_000 + [np.ones(10_000_000)])
     with pytest.raises(MemoryError, match="narrower window"):
         warping_path(np.ones(3_000_000), np.ones(3_000_000))
