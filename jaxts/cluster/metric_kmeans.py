@@ -1,12 +1,13 @@
 """k-means under any metric: assign to the nearest centre, then step towards the barycentres."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable
 from typing import NamedTuple
 
 import numpy as np
 
 from jaxts.backend.progress import progress
-from jaxts.cluster.starts import seed_rows
+from jaxts.cluster.medoids import Swaps
+from jaxts.cluster.starts import draw_rows, seed_rows
 from jaxts.distances.barycenters import as_centres, centre_batch, refine
 from jaxts.distances.batch import Batch
 from jaxts.distances.dtw import DTW
@@ -37,31 +38,51 @@ class Partition(NamedTuple):
     n_empty: int
     n_iter: int = 0
 
-    @property
-    def rank(self) -> tuple[int, float]:
-        """Less is better."""
-        return self.n_empty, self.inertia
+
+def best_of(partitions: Iterable[Partition]) -> Partition:
+    """The one with the least inertia, among those with the fewest empty clusters."""
+    return min(partitions, key=lambda partition: (partition.n_empty, partition.inertia))
 
 
-def seeded_starts(
+def seed_centres(
     metric: Metric,
     series: Batch,
     weights: np.ndarray,
     shape: tuple[int, int],
     init: str,
-    n_init: int,
-    seed: int,
-) -> Iterator[np.ndarray]:
-    """Starting centres of this `shape`, (cluster, time), for each run."""
+    rng: np.random.Generator,
+) -> np.ndarray:
+    """Starting centres of this `shape`, (cluster, time)."""
     # Soft-DTW can be negative, and odds cannot.
     metric = DTW(metric.window) if isinstance(metric, SoftDTW) else metric
 
     def costs_from(rows: np.ndarray) -> np.ndarray:
         return metric.cost(distance_matrix(metric, series.take(rows), series))
 
-    for rng in np.random.default_rng(seed).spawn(n_init):
-        rows = seed_rows(costs_from, weights, shape[0], init, rng)
-        yield as_centres(series.take(rows), shape[1])
+    return as_centres(series.take(seed_rows(costs_from, weights, shape[0], init, rng)), shape[1])
+
+
+def swap_centre(
+    metric: Metric,
+    series: Batch,
+    weights: np.ndarray,
+    centres: np.ndarray,
+    rng: np.random.Generator,
+) -> np.ndarray:
+    """A start that may leave a local minimum: the cheapest swap of a centre for a series.
+
+    The candidates are drawn as k-means++ draws them (Lattanzi and Sohler 2019).
+    """
+
+    def costs_from(centres: np.ndarray) -> np.ndarray:
+        return metric.cost(distance_matrix(metric, centre_batch(centres, series), series))
+
+    swaps = Swaps(costs_from(centres), weights)
+    rows = draw_rows(weights * (swaps.nearest - swaps.nearest.min()), rng.random(len(centres)))
+    candidates, swapped = as_centres(series.take(rows), centres.shape[1]), centres.copy()
+    centre, candidate, _ = swaps.best(costs_from(candidates))
+    swapped[centre] = candidates[candidate]
+    return swapped
 
 
 def lloyd(
@@ -87,7 +108,7 @@ def lloyd(
             )
             before, now, n_iter = now, assign(centres), n_iter + 1
             active = moving | _changed(labels, now.labels, len(centres))
-            best = min(best, now, key=lambda partition: partition.rank)
+            best = best_of([best, now])
             bar.update()
             gain = before.inertia - now.inertia
             if gain <= limits.tolerance * abs(now.inertia) and now.n_empty <= before.n_empty:

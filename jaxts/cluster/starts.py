@@ -28,7 +28,7 @@ def seed_rows(
         for index in range(n_clusters):
             greedy = init == "k-means++" and index > 0
             odds = weights * (costs if greedy else costs > 0)
-            candidates = _draw(odds, rng.random(2 + int(np.log(n_clusters))))
+            candidates = draw_rows(odds, rng.random(2 + int(np.log(n_clusters))))
             # The first is not the best of several: restarts would all begin in the middle.
             candidates = candidates if greedy else candidates[:1]
             after = np.minimum(costs_from(candidates), costs)
@@ -40,7 +40,8 @@ def seed_rows(
     return np.array(chosen)
 
 
-def _draw(odds: np.ndarray, uniforms: np.ndarray) -> np.ndarray:
+def draw_rows(odds: np.ndarray, uniforms: np.ndarray) -> np.ndarray:
+    """A row for each uniform number, in proportion to `odds`."""
     size = padded_size(len(odds))
     shares = extend_rows((odds / (odds.max() or 1)).astype(np.float32), size)
     rows = np.arange(size, dtype=np.int32)

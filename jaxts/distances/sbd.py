@@ -48,8 +48,10 @@ class SBD(Metric):
         centre, member = _shapes(centres, size), _shapes(members, size)
         correlations = _correlations(centre, member)
         best = correlations.max(axis=2, keepdims=True)
-        shifts = correlations.argmax(axis=2, keepdims=True)
-        sources = (jnp.arange(centres.width)[None, None] - shifts) % size
+        # The CPU takes ten times as long over `argmax`.
+        steps = jnp.arange(size, dtype=jnp.int32)[None, None]
+        shifts = jnp.where(correlations == best, steps, size).min(axis=2, keepdims=True)
+        sources = (steps[..., : centres.width] - shifts) % size
         aligned = jnp.take_along_axis(member.units, sources, 2, mode="fill", fill_value=0)
         # A flat centre has no direction to keep, so it takes its members' mean.
         flat = centre.norms == 0

@@ -6,7 +6,7 @@ import numpy as np
 
 from jaxts.backend.devices import Devices, on_devices
 from jaxts.backend.stages import Stages
-from jaxts.cluster.metric_kmeans import Limits, lloyd, seeded_starts
+from jaxts.cluster.metric_kmeans import Limits, Partition, best_of, lloyd, seed_centres, swap_centre
 from jaxts.cluster.starts import INITS
 from jaxts.distances.barycenters import as_centres, centre_batch
 from jaxts.distances.batch import Batch
@@ -40,9 +40,7 @@ class _BarycentreClusterer(MetricClusterer):
         space = self._fit_space(series)
         batch = space.batch(series)
         with on_devices(self.devices):
-            starts = self._starts(space, batch, weights, n_clusters)
-            runs = (lloyd(space.metric, batch, weights, start, limits) for start in starts)
-            best = min(runs, key=lambda run: run.rank)
+            best = self._search(space, batch, weights, limits)
         used, labels = np.unique(best.labels, return_inverse=True)
         warn_if_too_few(len(used), n_clusters)
         centres = space.in_users_units(best.centres[used])
@@ -53,21 +51,35 @@ class _BarycentreClusterer(MetricClusterer):
         self._remember_input(series)
         return self
 
-    def _starts(self, space: Space, batch: Batch, weights: np.ndarray, n_clusters: int) -> Any:
-        n_init, seed = check_count("n_init", self.n_init), check_seed(self.random_state)
-        if isinstance(self.init, str):
-            check_choice("init", self.init, INITS)
-            shape = n_clusters, space.centre_length
-            return seeded_starts(space.metric, batch, weights, shape, self.init, n_init, seed)
+    def _search(self, space: Space, batch: Batch, weights: np.ndarray, limits: Limits) -> Partition:
+        n_init, n_swaps = (
+            check_count("n_init", self.n_init),
+            check_count("n_swaps", self.n_swaps, 0),
+        )
+        data, rng = (
+            (space.metric, batch, weights),
+            np.random.default_rng(check_seed(self.random_state)),
+        )
+        if not isinstance(self.init, str):
+            return lloyd(*data, self._given_centres(space, batch), limits)
+        check_choice("init", self.init, INITS)
+        shape = self.n_clusters, space.centre_length
+        starts = (seed_centres(*data, shape, self.init, own) for own in rng.spawn(n_init))
+        best = best_of(lloyd(*data, start, limits) for start in starts)
+        for _ in range(n_swaps):
+            best = best_of([best, lloyd(*data, swap_centre(*data, best.centres, rng), limits)])
+        return best
+
+    def _given_centres(self, space: Space, batch: Batch) -> np.ndarray:
         given = as_series(
             self.init, channel_axis=self.channel_axis, n_channels=batch.values.shape[2], name="init"
         )
-        if len(given) != n_clusters:
+        if len(given) != self.n_clusters:
             raise ValueError(
-                f"init holds {len(given)} series; give one for each of {n_clusters} clusters."
+                f"init holds {len(given)} series; give one for each of {self.n_clusters} clusters."
             )
         start = space.batch(given)
-        return [as_centres(start, int(start.lengths.max()))]
+        return as_centres(start, int(start.lengths.max()))
 
 
 class TimeSeriesKMeans(_BarycentreClusterer):
@@ -85,6 +97,9 @@ class TimeSeriesKMeans(_BarycentreClusterer):
         Series that are given, one for each cluster, are scaled as `X` is.
     n_init : int
         Runs from different seeds. The one with the least inertia is kept.
+    n_swaps : int
+        Further runs from the best so far, each with one centre swapped for a series. They are
+        shorter than restarts. Given centres get neither.
     max_iter : int
     max_iter_barycenter : int
         The steps that the centres take in each iteration.
@@ -121,6 +136,7 @@ class TimeSeriesKMeans(_BarycentreClusterer):
         scaling: str | None = "auto",
         init: Any = "k-means++",
         n_init: int = 1,
+        n_swaps: int = 0,
         max_iter: int = 50,
         max_iter_barycenter: int = 3,
         tol: float = 1e-4,
@@ -136,6 +152,7 @@ class TimeSeriesKMeans(_BarycentreClusterer):
         self.scaling = scaling
         self.init = init
         self.n_init = n_init
+        self.n_swaps = n_swaps
         self.max_iter = max_iter
         self.max_iter_barycenter = max_iter_barycenter
         self.tol = tol
@@ -161,9 +178,10 @@ class KShape(_BarycentreClusterer):
         scaling: str | None = "series",
         init: Any = "k-means++",
         n_init: int = 1,
+        n_swaps: int = 3,
         max_iter: int = 100,
-        max_iter_barycenter: int = 3,
-        tol: float = 1e-4,
+        max_iter_barycenter: int = 2,
+        tol: float = 1e-3,
         devices: Devices = None,
         channel_axis: int | None = None,
         random_state: RandomState = 0,
@@ -172,6 +190,7 @@ class KShape(_BarycentreClusterer):
         self.scaling = scaling
         self.init = init
         self.n_init = n_init
+        self.n_swaps = n_swaps
         self.max_iter = max_iter
         self.max_iter_barycenter = max_iter_barycenter
         self.tol = tol

@@ -23,7 +23,7 @@ MODELS = [
     TimeSeriesKMeans(3),
     TimeSeriesKMeans(3, "msm", c=0.1),
     TimeSeriesKMeans(3, "soft-dtw", gamma=0.1),
-    KShape(3, n_init=3),
+    KShape(3),
     KMedoids(3),
     KMedoids(3, "soft-dtw", gamma=0.1, max_samples=20),
     Hierarchical(),
@@ -101,6 +101,14 @@ def test_restarts_keep_the_best():
     inertias = [model.set_params(n_init=n).fit(WALKS).inertia_ for n in (1, 2, 4)]
     assert inertias == sorted(inertias, reverse=True)
     assert inertias[-1] < inertias[0]
+
+
+def test_a_swap_leaves_a_local_minimum(rng):
+    groups = np.repeat(10 * rng.normal(size=(6, 24)), 10, axis=0) + rng.normal(size=(60, 24))
+    model = TimeSeriesKMeans(6, "euclidean", init="random")
+    assert adjusted_rand_score(np.arange(60) // 10, model.fit_predict(groups)) < 0.9
+    model.set_params(n_swaps=3)
+    assert adjusted_rand_score(np.arange(60) // 10, model.fit_predict(groups)) == 1
 
 
 def test_centres_of_channels_come_in_the_users_units():
