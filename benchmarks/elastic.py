@@ -26,8 +26,9 @@ CASES = {
     "MSM": ("msm", None),
     "soft-DTW": ("soft-dtw", None),
 }
-# The cells that a peer is timed on. Its time for the other pairs is taken in proportion.
+# The most cells and pairs that a peer is timed on. Its time is then scaled to all the pairs.
 PEER_CELLS = {"dtw": 2e8, "msm": 2e8, "soft-dtw": 2e7}
+PEER_PAIRS = 20_000
 # Cells a second that DTW should reach on a data-centre GPU.
 GPU_TARGET = 500e9
 
@@ -74,7 +75,7 @@ def _dtaidistance(metric: str, radius: int | None, X: np.ndarray, Y: np.ndarray 
 def _tsdistances(metric: str, radius: int | None, X: np.ndarray, Y: np.ndarray | None):
     import tsdistances
 
-    band = 1.0 if radius is None else radius / X.shape[1]
+    band = 1.0 if radius is None else min(radius / X.shape[1], 1)
     found = np.asarray(getattr(tsdistances, f"{metric}_distance")(X, Y, band=band, par=True))
     return np.sqrt(found) if metric == "dtw" else found
 
@@ -90,7 +91,7 @@ def _tslearn(metric: str, radius: int | None, X: np.ndarray, Y: np.ndarray | Non
 def _aeon(metric: str, radius: int | None, X: np.ndarray, Y: np.ndarray | None):
     from aeon.distances import pairwise_distance
 
-    window = None if radius is None else (radius + 0.5) / X.shape[1]
+    window = None if radius is None else min((radius + 0.5) / X.shape[1], 1)
     found = pairwise_distance(
         X[:, None],
         None if Y is None else Y[:, None],
@@ -119,6 +120,7 @@ def compare(case: str, X: np.ndarray, Y: np.ndarray | None, metric: str, window:
 
     own, double = measure({"float32": ours, "float64": in_float64}).values()
     n_pairs = PEER_CELLS[metric] / length / (length if radius is None else 2 * radius + 1)
+    n_pairs = min(n_pairs, PEER_PAIRS)
     n = min(len(many), max(int((2 * n_pairs) ** 0.5 if Y is None else n_pairs), 8))
     share = n * (n - 1) / (len(X) * (len(X) - 1)) if Y is None else n / len(Y)
     parts = (X[:n], None) if Y is None else (X, Y[:n])

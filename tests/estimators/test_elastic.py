@@ -105,10 +105,13 @@ def test_restarts_keep_the_best():
 
 def test_a_swap_leaves_a_local_minimum(rng):
     groups = np.repeat(10 * rng.normal(size=(6, 24)), 10, axis=0) + rng.normal(size=(60, 24))
-    model = TimeSeriesKMeans(6, "euclidean", init="random")
-    assert adjusted_rand_score(np.arange(60) // 10, model.fit_predict(groups)) < 0.9
-    model.set_params(n_swaps=3)
-    assert adjusted_rand_score(np.arange(60) // 10, model.fit_predict(groups)) == 1
+
+    def worst(n_swaps):
+        model = TimeSeriesKMeans(6, "euclidean", init="random", n_swaps=n_swaps)
+        labels = (model.set_params(random_state=seed).fit_predict(groups) for seed in range(4))
+        return min(adjusted_rand_score(np.arange(60) // 10, found) for found in labels)
+
+    assert worst(0) < worst(3) == 1
 
 
 def test_centres_of_channels_come_in_the_users_units():
