@@ -67,7 +67,10 @@ class _BarycentreClusterer(MetricClusterer):
         starts = (seed_centres(*data, shape, self.init, own) for own in rng.spawn(n_init))
         best = best_of(lloyd(*data, start, limits) for start in starts)
         for _ in range(n_swaps):
-            best = best_of([best, lloyd(*data, swap_centre(*data, best.centres, rng), limits)])
+            if left := limits.max_iter - best.n_iter:
+                start = swap_centre(*data, best.centres, rng)
+                run = lloyd(*data, start, limits._replace(max_iter=left))
+                best = best_of([best, run])._replace(n_iter=best.n_iter + run.n_iter)
         return best
 
     def _given_centres(self, space: Space, batch: Batch) -> np.ndarray:
@@ -101,6 +104,7 @@ class TimeSeriesKMeans(_BarycentreClusterer):
         Further runs from the best so far, each with one centre swapped for a series. They are
         shorter than restarts. Given centres get neither.
     max_iter : int
+        The most iterations of a run and its swaps together.
     max_iter_barycenter : int
         The steps that the centres take in each iteration.
     tol : float
@@ -136,10 +140,10 @@ class TimeSeriesKMeans(_BarycentreClusterer):
         scaling: str | None = "auto",
         init: Any = "k-means++",
         n_init: int = 1,
-        n_swaps: int = 0,
+        n_swaps: int = 2,
         max_iter: int = 50,
         max_iter_barycenter: int = 3,
-        tol: float = 1e-4,
+        tol: float = 1e-3,
         devices: Devices = None,
         channel_axis: int | None = None,
         random_state: RandomState = 0,

@@ -97,7 +97,7 @@ def test_empty_clusters_are_refilled(metric):
 
 
 def test_restarts_keep_the_best():
-    model = TimeSeriesKMeans(4, init="random", random_state=3)
+    model = TimeSeriesKMeans(4, init="random", n_swaps=0, random_state=3)
     inertias = [model.set_params(n_init=n).fit(WALKS).inertia_ for n in (1, 2, 4)]
     assert inertias == sorted(inertias, reverse=True)
     assert inertias[-1] < inertias[0]
