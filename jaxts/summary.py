@@ -9,6 +9,7 @@ from sklearn.utils.validation import check_is_fitted
 from jaxts.backend.streaming import row_blocks
 from jaxts.cluster.sequential import similarity_to_medoids
 from jaxts.estimators.centroids import CentroidClusterer
+from jaxts.estimators.metric_base import MetricClusterer
 from jaxts.inspection import is_aligned, members
 from jaxts.series.canonical import Series
 from jaxts.settings import check_count
@@ -26,8 +27,8 @@ def summarize(model: Any, X: Any = None, *, n_unusual: int = 3) -> pd.DataFrame:
     `membership_` do not need it. Members are named by their ids, or else by their rows.
 
     Cohesion, from 0 to 1, is the mean of a score for each member: its `membership_`; for SDCTS
-    as published, `1 - 1.5 * sim` to the medoid; for KMeans and DKCA, `1 - a / b`, where `a` and
-    `b` are the distances to the nearest centre and to the next.
+    as published, `1 - 1.5 * sim` to the medoid; for the others, `1 - a / b`, where `a` and
+    `b` are the distances to its centre and to the next.
     """
     n_unusual = check_count("n_unusual", n_unusual, least=0)
     check_is_fitted(model)
@@ -67,6 +68,8 @@ def _scores(model: Any, X: Any) -> tuple[np.ndarray, np.ndarray]:
             "summarize(model, X)."
         )
     series, labels = members(model, X)
+    if isinstance(model, MetricClusterer):
+        return model._member_scores(series, labels)
     if is_aligned(model):
         own = similarity_to_medoids(model._model, series, labels)
         return 1 - own / LARGEST_DISSIMILARITY, own

@@ -16,6 +16,7 @@ from jaxts.cluster.choice import Representation
 from jaxts.cluster.ensemble import Ensemble
 from jaxts.cluster.kmeans.means import cluster_sums, per_mass
 from jaxts.cluster.spectral import best_labels
+from jaxts.distances.embedding import Embedding
 from jaxts.distances.neighbors import Neighbors, nearest_neighbors
 from jaxts.represent.encoder import Encoded, Encoder, View, directions_of, encode
 from jaxts.represent.projection import Projection, projected_blocks
@@ -81,7 +82,7 @@ class Model(NamedTuple):
     """A fitted SDCTS or NPEC."""
 
     scaler: Scaler | None
-    encoder: Encoder | Projection
+    encoder: Encoder | Projection | Embedding
     judge: Judge
 
 
@@ -129,8 +130,10 @@ def place(
 
     def work(job: tuple[slice, Any]) -> Placement:
         part, encode_part = job
-        located = kept and kept.get(part.start)
-        placed, *located = _judge(model.judge, *(located or (encode_part(), None)))
+        located = (kept and kept.get(part.start)) or encode_part()
+        placed, *located = _judge(
+            model.judge, *((located, None) if isinstance(located, Encoded) else located)
+        )
         if kept is not None:
             kept[part.start] = located
         return Placement(*(leaf[: part.stop - part.start] for leaf in jax.device_get(placed)))
@@ -140,7 +143,9 @@ def place(
     )
 
 
-def points_of(scaler: Scaler | None, encoder: Encoder | Projection, series: Series) -> np.ndarray:
+def points_of(
+    scaler: Scaler | None, encoder: Encoder | Projection | Embedding, series: Series
+) -> np.ndarray:
     """The encoded series, on the host."""
 
     def work(job: tuple[slice, Any]) -> np.ndarray:
@@ -150,11 +155,16 @@ def points_of(scaler: Scaler | None, encoder: Encoder | Projection, series: Seri
 
 
 def encoding_jobs(
-    scaler: Scaler | None, encoder: Encoder | Projection, series: Series, rows: np.ndarray | None
+    scaler: Scaler | None,
+    encoder: Encoder | Projection | Embedding,
+    series: Series,
+    rows: np.ndarray | None,
 ) -> list[tuple[slice, Any]]:
     """For each block of the rows, a function that sends it to the device and encodes it."""
     if isinstance(encoder, Projection):
         return projected_blocks(encoder, series)
+    if isinstance(encoder, Embedding):
+        return encoder.jobs(series if rows is None else series.take(rows), N_ASKED)
     assert scaler is not None
     size = rows_per_block(scaler, len(series), of_values=encoder.bins is None)
 

@@ -110,6 +110,13 @@ def median_length(lengths: np.ndarray) -> int:
     return int(np.ceil(np.median(lengths)))
 
 
+def standardised(values: np.ndarray) -> np.ndarray:
+    """(series, time, channel) with mean 0 and variance 1 over time. A constant is 0."""
+    centred = values - values.mean(axis=1, keepdims=True)
+    deviations = centred.std(axis=1, keepdims=True)
+    return centred / (deviations + (deviations == 0))
+
+
 def lone(series: jax.Array) -> Batch:
     """A batch of one series, (time,) or (time, channel), for the pure kernels."""
     values = jax.numpy.asarray(series, jax.numpy.result_type(series, float))

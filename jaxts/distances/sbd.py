@@ -9,7 +9,7 @@ import numpy as np
 from jaxtyping import Array, Complex, Float, Int
 
 from jaxts.backend.programs import program
-from jaxts.distances.batch import Batch, lone
+from jaxts.distances.batch import Batch, lone, standardised
 from jaxts.distances.metric import Descent, Metric, Plan, Pull, Slope, each_series
 
 
@@ -65,10 +65,7 @@ class SBD(Metric):
         while True:
             here = slope_at(centres)
             yield centres, here.cost
-            centres = centres + here.step
-            centres -= centres.mean(axis=1, keepdims=True)
-            deviations = centres.std(axis=1, keepdims=True)
-            centres /= deviations + (deviations == 0)
+            centres = standardised(centres + here.step)
 
 
 def _period(x: Batch, y: Batch) -> int:

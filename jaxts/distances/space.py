@@ -1,6 +1,6 @@
 """A metric together with the scaling before it: how a fitted model compares series."""
 
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
@@ -11,12 +11,13 @@ from jaxts.distances.batch import (
     check_padding,
     dtype_for,
     median_length,
+    standardised,
 )
 from jaxts.distances.metric import Metric
 from jaxts.distances.names import as_metric
 from jaxts.distances.pairwise import distance_matrix, nearest_series
 from jaxts.series.canonical import Series
-from jaxts.series.scaler import SCALINGS, Scaler, fit_scaler, standardise
+from jaxts.series.scaler import SAMPLE, SCALINGS, robust_moments, shrunk
 from jaxts.settings import check_choice
 
 
@@ -27,11 +28,15 @@ class Space(NamedTuple):
     window: float | None
     gamma: float | None
     c: float | None
+    as_dissimilarity: bool
     centre_length: int
     """The series' median length. A metric that needs one length stretches them to it."""
 
-    scaler: Scaler | None
-    as_dissimilarity: bool = False
+    scaling: str | None
+    """"series", "dataset" or None."""
+
+    channel_mean: np.ndarray | None = None
+    channel_deviation: np.ndarray | None = None
 
     @property
     def metric(self) -> Metric:
@@ -40,16 +45,34 @@ class Space(NamedTuple):
 
     def batch(self, series: Series, dtype: np.dtype | None = None) -> Batch:
         """The series as the metric takes them."""
-        lengths = series.lengths
+        lengths, dtype = series.lengths, dtype or dtype_for(series)
         if self.metric.equal_lengths:
             lengths = np.full(len(series), self.centre_length)
-        return _scaled(self.scaler, series, lengths, dtype)
+        check_padding(lengths, series.n_channels)
+        if np.ptp(lengths):
+            values = np.zeros((len(series), lengths.max(), series.n_channels))
+            for length in np.unique(lengths).tolist():
+                rows = np.flatnonzero(lengths == length)
+                values[rows, :length] = self._scaled(series.take(rows), length)
+        else:
+            values = self._scaled(series, int(lengths[0]))
+        check_magnitude(values, dtype)
+        # Standardised series have no level to keep apart.
+        return as_batch(
+            values.astype(dtype) if self.scaling == "series" else values, lengths, dtype
+        )
 
     def in_users_units(self, centres: np.ndarray) -> np.ndarray:
         """Undo a scaling that all series share."""
-        if self.scaler is None or self.scaler.mean is None:
+        if self.scaling != "dataset":
             return centres
-        return centres * self.scaler.deviation + self.scaler.mean
+        return centres * self.channel_deviation + self.channel_mean
+
+    def _scaled(self, series: Series, length: int) -> np.ndarray:
+        values = np.asarray(series.resampled(length))
+        if self.scaling == "dataset":
+            return (values - self.channel_mean) / self.channel_deviation
+        return standardised(shrunk(values)[0].swapaxes(1, 2)) if self.scaling else values
 
 
 class References(NamedTuple):
@@ -97,37 +120,18 @@ class Columns(NamedTuple):
 
 
 def fit_space(
-    series: Series,
-    scaling: str | None,
-    name: str,
-    window: Any = None,
-    gamma: Any = None,
-    c: Any = None,
+    series: Series, scaling: str | None, metric: Metric, as_dissimilarity: bool = False
 ) -> Space:
-    """Check the settings, and learn what the scaling needs from `series`."""
-    metric = as_metric(name, window, gamma, c)
+    """Learn from `series` what the scaling needs."""
     check_choice("scaling", scaling, [*SCALINGS, None])
+    if scaling == "auto":
+        # Standardising each channel on its own would erase how the channels stand to one another.
+        scaling = "series" if series.n_channels == 1 else "dataset"
     window, gamma, c = (getattr(metric, setting, None) for setting in ("window", "gamma", "c"))
-    scaler = None if scaling is None else fit_scaler(series, scaling)
-    return Space(metric.name, window, gamma, c, median_length(series.lengths), scaler)
-
-
-def _scaled(
-    scaler: Scaler | None, series: Series, lengths: np.ndarray, dtype: np.dtype | None
-) -> Batch:
-    def load(rows: Series, length: int) -> np.ndarray:
-        if scaler is None:
-            return np.asarray(rows.resampled(length))
-        return np.asarray(standardise(scaler._replace(length=length), rows)).swapaxes(1, 2)
-
-    check_padding(lengths, series.n_channels)
-    if np.ptp(lengths):
-        values = np.zeros((len(series), lengths.max(), series.n_channels))
-        for length in np.unique(lengths).tolist():
-            rows = np.flatnonzero(lengths == length)
-            values[rows, :length] = load(series.take(rows), length)
-    else:
-        values = load(series, int(lengths[0]))
-    dtype = dtype or dtype_for(series)
-    check_magnitude(values, dtype)
-    return as_batch(values, lengths, dtype)
+    length = median_length(series.lengths)
+    space = Space(metric.name, window, gamma, c, as_dissimilarity, length, scaling)
+    if scaling != "dataset":
+        return space
+    sample = series.take(np.sort(np.random.default_rng(0).permutation(len(series))[:SAMPLE]))
+    mean, deviation = robust_moments(np.asarray(sample.packed(), float))
+    return space._replace(channel_mean=mean, channel_deviation=deviation)

@@ -66,15 +66,15 @@ def warn_if_too_few(n_distinct: int, n_clusters: int) -> None:
 
 
 def checked_landmarks(
-    estimator: Any, series: Series, n_clusters: int | None, stages: Stages
+    estimator: Any, series: Series, n_clusters: int | None, stages: Stages, align: str = ""
 ) -> Landmarks:
-    """The landmarks that the estimator's settings ask for."""
+    """The landmarks that the estimator's settings ask for, unless `align` is given."""
     check_choice("align", estimator.align, ALIGNMENTS)
     check_choice("scaling", estimator.scaling, SCALINGS)
     most = estimator.n_landmarks
     if most is not None:
         most = check_count("n_landmarks", most, least=n_clusters or 1)
-    settings = estimator.align, estimator.scaling, most, check_seed(estimator.random_state)
+    settings = align or estimator.align, estimator.scaling, most, check_seed(estimator.random_state)
     landmarks = stages.once("landmarks", settings, lambda: choose_landmarks(series, *settings))
     warn_if_too_few(len(landmarks.rows), n_clusters or 1)
     return landmarks

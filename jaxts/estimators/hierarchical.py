@@ -15,9 +15,9 @@ from jaxts.cluster.hierarchy import (
     cut_tree,
     grow_tree,
 )
-from jaxts.distances.space import Columns, References
 from jaxts.estimators.checks import check_enough_series, refuse_unused, warn_if_too_few
 from jaxts.estimators.matrix_base import MAX_SAMPLES, MatrixClusterer, Sample
+from jaxts.estimators.metric_base import Members
 from jaxts.series.canonical import Series
 from jaxts.settings import RandomState, check_choice, check_count, check_number
 
@@ -37,7 +37,7 @@ class Hierarchical(MatrixClusterer):
     n_clusters : int or None
         With neither this nor `distance_threshold`, the cut into at most 30 clusters that has the
         highest silhouette.
-    metric : "dtw", "soft-dtw", "msm", "sbd", "euclidean" or "precomputed"
+    metric : "dtw", "soft-dtw", "msm", "sbd", "euclidean", "outline", "profile" or "precomputed"
         As in `KMedoids`.
     linkage : "ward", "average", "complete", "single" or "weighted"
         SciPy's rule for the distance between clusters.
@@ -154,7 +154,7 @@ class Hierarchical(MatrixClusterer):
         warn_if_too_few(n_distinct := count_branches(tree, 0), self.n_clusters)
         return min(self.n_clusters, n_distinct)
 
-    def _centres(self) -> References | Columns:
+    def _centres(self) -> Members:
         return self._model.take(np.searchsorted(self.sample_indices_, self.medoid_indices_))
 
 

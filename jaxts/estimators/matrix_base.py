@@ -1,18 +1,23 @@
 """What the clusterers share that work on all the distances within a sample of the series."""
 
+from dataclasses import replace
 from typing import Any, NamedTuple
 
 import numpy as np
+import pandas as pd
 
 from jaxts.backend.memory import check_memory
 from jaxts.backend.stages import Stages
-from jaxts.distances.names import refuse_settings
-from jaxts.distances.space import Columns, References
+from jaxts.cluster.described import DESCRIPTIONS, describe
+from jaxts.distances.names import WITHOUT_BARYCENTRE, refuse_settings
+from jaxts.distances.space import Columns
 from jaxts.estimators.checks import refuse_unused
-from jaxts.estimators.metric_base import MetricClusterer
+from jaxts.estimators.metric_base import Members, MetricClusterer
 from jaxts.series.canonical import Series
+from jaxts.series.dataset import Dataset
 from jaxts.series.inputs import as_series
-from jaxts.settings import check_count, check_seed
+from jaxts.series.scaler import SCALINGS
+from jaxts.settings import check_choice, check_count, check_seed
 
 MAX_SAMPLES = 5000
 
@@ -23,7 +28,7 @@ class Sample(NamedTuple):
     rows: np.ndarray
     """Rising."""
 
-    members: References | Columns
+    members: Members
     matrix: np.ndarray
     key: tuple
     """All that the matrix follows from, besides the data."""
@@ -51,15 +56,19 @@ class MatrixClusterer(MetricClusterer):
     def _sample(self, series: Series, rows: np.ndarray, stages: Stages) -> Sample:
         # SciPy's linkage holds half the matrix twice more, in float64.
         check_memory(16 * len(rows) ** 2, f"Comparing {len(rows):,} series", "Lower max_samples.")
-        members = self._references(series, rows)
-        key = self.metric, self.window, self.gamma, self.c, self.scaling, rows.tobytes()
+        key: tuple = self.metric, self.window, self.gamma, self.c, self.scaling, self.random_state
+        key += (rows.tobytes(),)
+        members = stages.once("sample", key, lambda: self._references(series, rows))
         matrix = stages.once("distance matrix", key, lambda: members.among(series))
         return Sample(rows, members, matrix, key)
 
-    def _references(self, series: Series, rows: np.ndarray) -> References | Columns:
-        if self.metric != "precomputed":
+    def _references(self, series: Series, rows: np.ndarray) -> Members:
+        if self.metric not in WITHOUT_BARYCENTRE:
             return super()._references(series, rows)
         refuse_settings(self.metric, {"window": self.window, "gamma": self.gamma, "c": self.c})
+        if self.metric in DESCRIPTIONS:
+            check_choice("scaling", self.scaling, SCALINGS)
+            return describe(series, rows, self.metric, self.scaling, check_seed(self.random_state))
         refuse_unused(self, {"scaling": "auto"}, "metric='precomputed'", "pass the series")
         return Columns(rows)
 
@@ -80,7 +89,11 @@ def _as_matrix(X: Any, n_columns: int | None = None) -> Series:
         raise ValueError(
             f"metric='precomputed' needs {wanted}; X has the shape {matrix.shape}. {remedy}"
         )
-    series = as_series(matrix, n_channels=1)
+    ids = (
+        X.ids if isinstance(X, Series) else X.index.values if isinstance(X, pd.DataFrame) else None
+    )
+    # In a Dataset, a large value that recurs is not taken for a gap.
+    series = replace(as_series(Dataset(matrix, np.arange(len(matrix))), n_channels=1), ids=ids)
     matrix = np.asarray(series.padded())[:, :, 0]
     if not matrix.min() >= 0:
         raise ValueError(f"Precomputed distances cannot be negative or NaN. {remedy}")

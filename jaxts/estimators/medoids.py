@@ -20,9 +20,10 @@ class KMedoids(MatrixClusterer):
     Parameters
     ----------
     n_clusters : int
-    metric : "dtw", "soft-dtw", "msm", "sbd", "euclidean" or "precomputed"
+    metric : "dtw", "soft-dtw", "msm", "sbd", "euclidean", "outline", "profile" or "precomputed"
         Soft-DTW is taken as the root of its divergence, which is 0 from a series to itself.
-        With "precomputed", `X` holds the distances to the fitted series.
+        "outline" and "profile" are `SDCTS`'s. With "precomputed", `X` holds the distances to
+        the fitted series.
     window, gamma, c : number or None
         The metric's settings, as in `pairwise_distances`.
     scaling : "auto", "series", "dataset" or None

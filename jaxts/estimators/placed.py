@@ -7,6 +7,7 @@ import numpy as np
 
 from jaxts.backend.devices import Devices, on_devices, use_mesh
 from jaxts.cluster.placement import Fit, Model, Placement, place, points_of
+from jaxts.distances.embedding import Embedding
 from jaxts.estimators.base import SeriesClusterer
 from jaxts.series.canonical import Series
 
@@ -63,6 +64,8 @@ class PlacingClusterer(SeriesClusterer):
         self._model = fit.model if use_mesh.value is None else jax.device_get(fit.model)
         self.labels_, _, self.membership_, self.outlier_score_ = fit.placement
         align = "stretch" if fit.model.scaler is None else fit.model.scaler.alignment.align
+        if isinstance(encoder := fit.model.encoder, Embedding):
+            align = "stretch" if encoder.landmarks.space.metric.equal_lengths else "keep"
         self._describe(series, fit.medoids, similarity, align, reason)
 
     def _describe(
@@ -71,11 +74,10 @@ class PlacingClusterer(SeriesClusterer):
         self.medoid_indices_, self.n_clusters_ = medoids, len(medoids)
         self.cluster_centers_ = series.take(medoids).as_given()
         self.similarity_, self.align_ = similarity, align
-        uneven = align != "stretch" or series.lengths.min() < series.lengths.max()
+        uneven = align == "time" or series.lengths.min() < series.lengths.max()
         steps = f"{ALIGNED_BY[align]} and " * bool(uneven)
-        self.explanation_ = (
-            f"The series were {steps}compared {COMPARED_BY[similarity]}, since {reason}."
-        )
+        measure = COMPARED_BY.get(similarity, f"by the {similarity} distance")
+        self.explanation_ = f"The series were {steps}compared {measure}, since {reason}."
         self._remember_input(series)
 
     def _restore(self, state: dict[str, Any]) -> None:

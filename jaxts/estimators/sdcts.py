@@ -7,6 +7,7 @@ from sklearn.utils.metaestimators import available_if
 
 from jaxts.backend.devices import Devices, on_devices
 from jaxts.backend.stages import Stages
+from jaxts.cluster.metric_graph import cluster_by_metric
 from jaxts.cluster.placement import Model
 from jaxts.cluster.sequential import (
     MAX_ERROR,
@@ -17,6 +18,8 @@ from jaxts.cluster.sequential import (
     similarities_among,
 )
 from jaxts.cluster.shapes import Search, cluster_as_shown, cluster_shapes
+from jaxts.distances.names import METRICS, as_metric, refuse_settings
+from jaxts.distances.space import fit_space
 from jaxts.estimators.checks import (
     PROFILE_DEFAULTS,
     check_enough_series,
@@ -29,7 +32,8 @@ from jaxts.series.canonical import Series
 from jaxts.series.landmarks import N_LANDMARKS
 from jaxts.settings import RandomState, check_choice, check_count, check_number
 
-SIMILARITIES = ["auto", "outline", "profile", "aligned"]
+SIMILARITIES = ["auto", "outline", "profile", "aligned", *METRICS]
+NO_EXAMPLES = "examples need similarity='profile', 'outline' or 'auto', the default."
 
 
 def _gives_scores(estimator: "SDCTS") -> bool:
@@ -45,10 +49,10 @@ class SDCTS(PlacingClusterer):
     ----------
     n_clusters : int or None
         The number of clusters, if it is known.
-    similarity : "auto", "outline", "profile" or "aligned"
+    similarity : "auto", "outline", "profile", "aligned", or a metric such as "dtw"
         "outline" compares when series are high and low. "profile" compares their `ShapeProfile`:
         texture and local patterns, wherever they lie. "auto" chooses between the two from the
-        data. "aligned" is the paper's eq. 12.
+        data. "aligned" is the paper's eq. 12. The metrics are those of `pairwise_distances`.
     resolution : float
         Without `n_clusters`: 2 asks for twice the clusters that the data suggests, 0.5 for half.
     align : "auto", "time", "stretch" or "keep"
@@ -62,6 +66,8 @@ class SDCTS(PlacingClusterer):
     n_landmarks : int or None
         The most series to find the clusters among. Others are placed as `predict` places them.
         None uses all, in time that grows with the square of their number.
+    window : int, float or None
+        With "dtw", "soft-dtw" or "msm": see `pairwise_distances`.
     max_error : float or None
         With "aligned": the mean absolute error allowed in a segment of a series scaled to [0, 1].
     threshold : float or None
@@ -107,6 +113,7 @@ class SDCTS(PlacingClusterer):
         align: str = "auto",
         scaling: str = "auto",
         n_landmarks: int | None = N_LANDMARKS,
+        window: float | None = None,
         max_error: float | None = None,
         threshold: float | None = None,
         devices: Devices = None,
@@ -119,6 +126,7 @@ class SDCTS(PlacingClusterer):
         self.align = align
         self.scaling = scaling
         self.n_landmarks = n_landmarks
+        self.window = window
         self.max_error = max_error
         self.threshold = threshold
         self.devices = devices
@@ -158,6 +166,8 @@ class SDCTS(PlacingClusterer):
 
     def _fit(self, X: Any, stages: Stages, examples: Any = None) -> Self:
         check_choice("similarity", self.similarity, SIMILARITIES)
+        if self.similarity not in METRICS:
+            refuse_settings(self.similarity, {"window": self.window})
         series = self._training_series(X)
         with on_devices(self.devices):
             fit = self._fit_aligned if self.similarity == "aligned" else self._fit_shapes
@@ -175,19 +185,31 @@ class SDCTS(PlacingClusterer):
             check_enough_series(n_clusters, series)
             refuse_unused(self, {"resolution": 1.0}, "n_clusters", "leave n_clusters out")
         classes = check_examples(examples, series, n_clusters)
-        landmarks = checked_landmarks(self, series, n_clusters, stages)
         search = Search(self.similarity, n_clusters, resolution)
+        if self.similarity in METRICS:
+            self._fit_metric(series, search, classes, stages)
+            return
+        landmarks = checked_landmarks(self, series, n_clusters, stages)
         if classes is None:
             fit, similarity, reason = cluster_shapes(landmarks, search, stages)
         else:
             fit, similarity, reason = cluster_as_shown(landmarks, search, classes)
         self._adopt(fit, series, similarity, reason)
 
+    def _fit_metric(self, series: Series, search: Search, classes: Any, stages: Stages) -> None:
+        if classes is not None:
+            raise ValueError(NO_EXAMPLES)
+        context = f"similarity={self.similarity!r}, which aligns each pair of series"
+        refuse_unused(self, {"align": "auto"}, context, "use similarity='auto'")
+        space = fit_space(series, self.scaling, as_metric(self.similarity, self.window), True)
+        # Only whole series can be told to be identical.
+        landmarks = checked_landmarks(self, series, search.n_clusters, stages, align="stretch")
+        fit = cluster_by_metric(landmarks, space, search, stages)
+        self._adopt(fit, series, self.similarity, "it was asked for")
+
     def _fit_aligned(self, series: Series, stages: Stages, examples: Any) -> None:
         if examples is not None:
-            raise ValueError(
-                "examples need similarity='profile', 'outline' or 'auto', the default."
-            )
+            raise ValueError(NO_EXAMPLES)
         unused = {"n_clusters": None, "resolution": 1.0, **PROFILE_DEFAULTS}
         context = "similarity='aligned', where threshold decides the number of clusters"
         refuse_unused(self, unused, context, "use similarity='auto'")

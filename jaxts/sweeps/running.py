@@ -20,7 +20,6 @@ from jaxts.estimators.dkca import DKCA
 from jaxts.estimators.kmeans import KMeans
 from jaxts.estimators.state import Estimator
 from jaxts.series.dataset import Dataset
-from jaxts.series.inputs import as_series
 from jaxts.series.points import as_points
 from jaxts.series.slices import as_slices
 from jaxts.settings import check_seed
@@ -173,7 +172,7 @@ def _converted(base: Any, X: Any, fit_params: dict[str, Any]) -> tuple[Any, Any]
     if isinstance(base, KMeans):
         X = as_points(X)
     elif hasattr(base, "channel_axis"):
-        X = as_series(X, channel_axis=base.channel_axis)
+        X = base._training_series(X)
     return X, X
 
 

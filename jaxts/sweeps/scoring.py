@@ -8,7 +8,10 @@ from sklearn.metrics import adjusted_rand_score, euclidean_distances
 
 from jaxts.cluster.sequential import MAX_ERROR, similarities_among
 from jaxts.cluster.silhouette import silhouettes
+from jaxts.distances.names import METRICS
 from jaxts.estimators.centroids import CentroidClusterer
+from jaxts.estimators.medoids import KMedoids
+from jaxts.estimators.metric_base import MetricClusterer
 from jaxts.estimators.sdcts import SDCTS
 from jaxts.series.inputs import as_series
 from jaxts.series.points import as_points
@@ -52,8 +55,12 @@ def judge_for(estimator: Any, X: Any, classes: np.ndarray | None) -> Judge:
     settings: dict[str, Any] = estimator.get_params()
     if isinstance(estimator, CentroidClusterer):
         return Judge(sample, _euclidean(rows[sample]), classes)
-    series = rows.take(sample)
     similarity = settings.get("similarity", settings.get("representation"))
+    if similarity in METRICS:
+        estimator = KMedoids(1, similarity, settings["window"], scaling=settings["scaling"])
+    if isinstance(estimator, MetricClusterer):
+        return Judge(sample, estimator._distances_among(rows, sample), classes)
+    series = rows.take(sample)
     if similarity == "aligned":
         max_error = settings["max_error"]
         distances = similarities_among(series, MAX_ERROR if max_error is None else max_error)

@@ -4,6 +4,7 @@ import itertools
 
 import jax
 import numpy as np
+import pandas as pd
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 from scipy.cluster import hierarchy
@@ -12,11 +13,14 @@ from sklearn.base import clone
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.metrics import adjusted_rand_score, silhouette_score
 from sklearn.utils.estimator_checks import parametrize_with_checks
+from typer.testing import CliRunner
 
 import jaxts
 from jaxts import Hierarchical, KMedoids, KShape, TimeSeriesKMeans, pairwise_distances
+from jaxts.cli import app
 from jaxts.cluster import distance_sums
 from jaxts.distances.msm import MSM
+from jaxts.series.dataset import pad_series
 from tests.workers import run_workers
 
 MODELS = [
@@ -152,6 +156,63 @@ def test_every_cut_is_scipys(linkage):
     assert_array_equal(Hierarchical(4, "precomputed", linkage).fit_predict(matrix), model.labels_)
 
 
+@pytest.mark.parametrize("n_landmarks", [None, 24])
+def test_sdcts_finds_k_under_a_metric(tmp_path, n_landmarks):
+    model = jaxts.SDCTS(similarity="dtw", n_landmarks=n_landmarks).fit(X)
+    assert adjusted_rand_score(CLASSES, model.labels_) == 1
+    assert (model.similarity_, model.align_) == ("dtw", "keep")
+    jaxts.save(model, tmp_path / "model.jaxts")
+    loaded = jaxts.load(tmp_path / "model.jaxts")
+    assert_array_equal(loaded.predict(X), model.labels_)
+    assert_allclose(loaded.membership(X), model.membership_, atol=1e-3)
+    assert np.median(model.membership_) > 0.5
+    assert loaded.membership([np.sin(np.arange(30))])[0] < 0.1
+
+
+@pytest.mark.parametrize("metric", ["outline", "profile"])
+def test_a_tree_of_outlines_or_profiles(tmp_path, metric):
+    classes = np.arange(30) % 3
+    peaks = np.exp(-((np.arange(24) - 4 - 8 * classes[:, None]) ** 2) / 8) + WALKS[:30] / 100
+    data, model = peaks if metric == "outline" else X, Hierarchical(3, metric)
+    assert adjusted_rand_score(classes, model.fit_predict(data)) == 1
+    jaxts.save(model, tmp_path / "model.jaxts")
+    assert_array_equal(jaxts.load(tmp_path / "model.jaxts").predict(data[:7]), model.labels_[:7])
+
+
+@pytest.mark.parametrize(
+    "model",
+    [TimeSeriesKMeans(), KMedoids(metric="precomputed"), Hierarchical(), jaxts.SDCTS(3, "dtw")],
+    ids=str,
+)
+def test_sweeps_and_summaries_go_by_the_metric(model):
+    matrix = pairwise_distances([(x - x.mean()) / x.std() for x in X])
+    data = matrix if getattr(model, "metric", "") == "precomputed" else X
+    table = jaxts.sweep(model, data, {"n_clusters": [2, 3, 4]})
+    assert table.best_params_ == {"n_clusters": 3}
+    expected = silhouette_score(matrix, CLASSES, metric="precomputed")
+    assert table.silhouette.max() == pytest.approx(expected, abs=1e-4)
+    summary = jaxts.summarize(table.best_estimator_, data)
+    assert_array_equal(table.best_estimator_.labels_[summary.representative], [0, 1, 2])
+    assert summary.cohesion.between(0.5, 1).all()
+
+
+@pytest.mark.parametrize(
+    ("flags", "kind"),
+    [
+        ("--method kmeans --metric dtw -k 3", TimeSeriesKMeans),
+        ("--method hierarchical --set linkage=average", Hierarchical),
+        ("--metric dtw", jaxts.SDCTS),
+    ],
+)
+def test_the_command(tmp_path, flags, kind):
+    file, saved, out = (str(tmp_path / name) for name in ("x.npy", "m.jaxts", "out.csv"))
+    np.save(file, pad_series(X))
+    arguments = ["cluster", file, *flags.split(), "--save", saved, "--out", out]
+    assert CliRunner().invoke(app, arguments, catch_exceptions=False).exit_code == 0
+    assert type(jaxts.load(saved)) is kind
+    assert adjusted_rand_score(CLASSES, pd.read_csv(out).cluster) == 1
+
+
 @pytest.mark.parametrize("metric", ["dtw", "soft-dtw"])
 def test_silhouette_in_blocks(monkeypatch, metric):
     monkeypatch.setattr(distance_sums, "BLOCK", 13)
@@ -173,6 +234,8 @@ def test_silhouette_in_blocks(monkeypatch, metric):
         (KMedoids(metric="precomputed"), "needs a square"),
         (KMedoids(5, max_samples=4), "at least 5"),
         (Hierarchical(2, distance_threshold=1), "leave n_clusters out"),
+        (jaxts.SDCTS(window=3), "use 'dtw'"),
+        (jaxts.SDCTS(similarity="msm", align="time"), "similarity='auto'"),
         (Hierarchical(linkage="centroid"), "one of 'ward'"),
         (Hierarchical(metric="euclidean", window=2), "use 'dtw'"),
     ],
