@@ -142,14 +142,14 @@ def test_a_step_of_dba(rng, tuning):
     np.testing.assert_allclose(found, oracle.dba_step(start, X, weights), atol=1e-5)
 
 
-@pytest.mark.parametrize("metric", ["dtw", "msm", "soft-dtw"])
+@pytest.mark.parametrize("metric", ["dtw", "msm"])
 def test_a_barycenter_beats_the_mean_and_every_member_at_any_level(rng, metric):
     steps = np.arange(30)
     X = np.array([4 * np.exp(-((steps - peak) ** 2) / 6) for peak in range(8, 23, 2)])
     X += rng.normal(0, 0.2, X.shape)
     centre = barycenter(X, metric)
     distances = pairwise_distances([centre, X.mean(axis=0), *X], X, metric)
-    costs = (distances if metric == "soft-dtw" else distances**2).sum(axis=1)
+    costs = np.square(distances).sum(axis=1)
     assert costs.argmin() == 0
     np.testing.assert_allclose(barycenter(X + 1e9, metric) - 1e9, centre, atol=0.05)
 

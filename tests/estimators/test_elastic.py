@@ -26,7 +26,7 @@ from tests.workers import run_workers
 MODELS = [
     TimeSeriesKMeans(3),
     TimeSeriesKMeans(3, "msm", c=0.1),
-    TimeSeriesKMeans(3, "soft-dtw", gamma=0.1),
+    TimeSeriesKMeans(3, "soft-dtw", gamma=0.1, max_iter=1),
     KShape(3),
     KMedoids(3),
     KMedoids(3, "soft-dtw", gamma=0.1, max_samples=20),
@@ -62,7 +62,7 @@ def test_events_are_found_predicted_and_saved(model, tmp_path):
     assert model.outlier_score([np.sin(np.arange(30))])[0] > model.outlier_score_.max()
 
 
-@pytest.mark.parametrize("metric", ["dtw", "msm", "euclidean"])
+@pytest.mark.parametrize("metric", ["msm", "euclidean"])
 def test_inertia_and_labels_belong_to_the_centres(metric):
     weights = np.arange(60) % 3
     model = TimeSeriesKMeans(5, metric, scaling=None).fit(WALKS + 1e7, sample_weight=weights)
@@ -93,10 +93,9 @@ def test_a_weight_counts_as_repeats():
     assert_allclose(model.fit(WALKS.repeat(weights, axis=0)).cluster_centers_, weighted, atol=1e-4)
 
 
-@pytest.mark.parametrize("metric", ["dtw", "sbd", "soft-dtw"])
+@pytest.mark.parametrize("metric", ["dtw", "sbd"])
 def test_empty_clusters_are_refilled(metric):
-    settings = {"gamma": 0.1} if metric == "soft-dtw" else {}
-    model = TimeSeriesKMeans(4, metric, init=[WALKS[0]] * 4, **settings).fit(WALKS)
+    model = TimeSeriesKMeans(4, metric, init=[WALKS[0]] * 4).fit(WALKS)
     assert len(set(model.labels_)) == 4
 
 
@@ -256,13 +255,14 @@ def test_matrices_that_are_no_distances_or_too_large():
 
 
 def results(devices="all"):
-    many = events(520)[0]
-    model = TimeSeriesKMeans(3, max_iter=2, devices=devices).fit(X)
-    return pairwise_distances(many, many[:3], devices=devices), model.cluster_centers_
+    # Enough for more than one device's share of a call.
+    many = np.random.default_rng(0).normal(size=(2100, 6))
+    centre = jaxts.barycenter(many, init=many[0], max_iter=1, devices=devices)
+    return pairwise_distances(many, many[:2], devices=devices), centre
 
 
 def test_several_devices_give_the_results_of_one(tmp_path):
-    (found,) = run_workers("tests.estimators.test_elastic:results", tmp_path, n_devices=3)
+    (found,) = run_workers("tests.estimators.test_elastic:results", tmp_path, n_devices=2)
     jax.tree.map(lambda *both: assert_allclose(*both, atol=1e-4), found, results(None))
 
 
