@@ -30,8 +30,6 @@ from jaxts.represent.projection import (
 from jaxts.series.canonical import Series
 from jaxts.series.landmarks import Landmarks
 
-FEWEST_COMPONENTS = 12
-
 
 class VoteSettings(NamedTuple):
     n_clusters: int
@@ -75,7 +73,7 @@ def vote_on_landmarks(
     width = points.directions.shape[1]
     # The outline has few axes already, and an embedding would only raise its noise.
     if points.similarity == "profile" and settings.embedding is not None:
-        most = settings.n_components or max(2 * settings.n_clusters, FEWEST_COMPONENTS)
+        most = settings.n_components or max(settings.n_clusters, 2)
         n_neighbors, variance, reg = settings.npe
         n_neighbors = (
             min(n_neighbors, len(points.weights) - 1) if settings.embedding == "npe" else 0
@@ -110,15 +108,15 @@ def _embed(
 ) -> tuple[View, Array, Array]:
     """The first axes of NPE or, without neighbours, of PCA; the directions; and the axes in use.
 
-    NPE's are scaled so that those along which neighbours agree best count most.
+    NPE's are half whitened, so that a faint axis along which neighbours agree still counts.
     """
     axes = jnp.eye(points.shape[1], dtype=points.dtype)
     if n_neighbors:
         rows = directions_of(points, whitening) * weights[:, None]
         kept = jnp.arange(len(axes)) < components_needed(jnp.sum(rows**2, axis=0), variance)
         rows = jnp.where(kept[None], rows, 0)
-        axes, errors = preserving_axes(rows, n_neighbors, reg, weights > 0)
-        spreads = jnp.linalg.norm(matmul(rows, axes), axis=0) * jnp.maximum(errors, 1e-4) ** 0.25
+        axes = preserving_axes(rows, n_neighbors, reg, weights > 0).axes
+        spreads = jnp.sqrt(jnp.linalg.norm(matmul(rows, axes), axis=0))
         axes = jnp.where((kept & (spreads > 0))[None], axes / spreads[None], 0)
     view = whitening._replace(view_axes=matmul(whitening.view_axes, axes[:, :width]))
     return view, directions_of(points, view), jnp.sum(view.view_axes.any(axis=0))

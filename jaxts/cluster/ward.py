@@ -17,15 +17,16 @@ N_CELLS = 128
 # Points have a variance of at most about 1. This much is added to every cluster's, so that the
 # least differences between smooth series count for nothing.
 LEAST_VARIANCE = 0.005
-# Two clusters are apart if their centres' squared distance is this many times the sum of their
-# variances. The halves of an even spread reach 6.
-APART = 7.0
+# The separation of two clusters is their centres' squared distance over the sum of their variances.
+# The halves of a round cloud have 1 or 2, and those of an even spread along a line 6.
+TOUCHING, APART = 3.5, 7.0
 # Clusters are clear from this silhouette on, if this much variance lies between them.
 CLEAR, LEAST_BETWEEN = 0.6, 0.1
 # Of clear levels, the finest is taken that is apart, or this nearly as well separated as any.
 NEARLY_WIDEST = 0.6
-# Where there are no gaps, one more cluster must explain this much of the variance.
-LEAST_GAIN = 0.02
+# Without gaps, one more cluster must save this much variance for each unit of the points'
+# deviation, and never less than the second.
+GAIN, LEAST_GAIN = 0.02, 0.003
 
 
 class Tree(NamedTuple):
@@ -73,13 +74,14 @@ def ward_tree(
     )
 
     counts, inertias = jnp.arange(1, n_cells + 1), inertias / mass.sum()
-    between = inertias[0] - inertias
-    clear = ((silhouettes > CLEAR) & (between > LEAST_BETWEEN)) | (separations > APART)
-    widest = jnp.max(jnp.where(clear, separations, 0))
+    distinct = (silhouettes > CLEAR) & (inertias[0] - inertias > LEAST_BETWEEN)
+    # A smooth spread that is cut finely can have a fair silhouette, but its pieces touch.
+    widest = jnp.max(jnp.where(distinct | (separations > APART), separations, 0))
+    clear = (distinct & (widest > TOUCHING)) | (separations > APART)
     chosen = clear & (separations >= jnp.minimum(NEARLY_WIDEST * widest, APART))
-    by_gaps = jnp.max(jnp.where(chosen, counts, 0))
-    by_gain = jnp.argmin(inertias + LEAST_GAIN * counts) + 1
-    suggested = jnp.where(by_gaps > 0, by_gaps, by_gain)
+    price = jnp.maximum(GAIN * jnp.sqrt(inertias[0]), LEAST_GAIN)
+    by_gain = jnp.argmin(inertias + price * counts) + 1
+    suggested = jnp.where(clear.any(), jnp.max(jnp.where(chosen, counts, 0)), by_gain)
     return Tree(cells, levels), Counts(suggested, jnp.max(jnp.where(clear, counts, 0)))
 
 

@@ -40,8 +40,7 @@ class NPEC(PlacingClusterer):
         embedded.
     n_components : int or None
         The dimension of the embedding (of each channel, for "paa"), or all that there are if
-        they are fewer. None means twice `n_clusters`, at least 12, for a profile,
-        and 30 for "values".
+        they are fewer. None means `n_clusters` for a profile, and 30 for "values".
     n_neighbors, variance, reg
         See `NPE`.
     align, scaling, n_landmarks
@@ -79,7 +78,7 @@ class NPEC(PlacingClusterer):
         representation: str = "auto",
         embedding: str | None = "npe",
         n_components: int | None = None,
-        n_neighbors: int = 10,
+        n_neighbors: int = 20,
         variance: float = 0.95,
         reg: float = 1.0,
         align: str = "auto",

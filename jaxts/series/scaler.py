@@ -209,7 +209,7 @@ def complete(
     variance_x = (sums(shapes**2, their) - sum_x**2 / count).sum(axis=2)
     variance_y = (sums(own, donors**2) - sum_y**2 / count).sum(axis=2)
     # A few steps, or a flat stretch, correlate well by chance.
-    variance_y += 0.01 * count.sum(axis=2)
+    variance_y += 1e-4 * count.sum(axis=2)
     likeness = covariance * jax.lax.rsqrt((variance_x + 4) * variance_y)
     offered = sums(1 - own, their).sum(axis=2)
     useful = (2 * offered >= offered.max(axis=1, keepdims=True)) & (count.max(axis=2) > 1)
@@ -222,6 +222,6 @@ def complete(
         jnp.where(both, part, 0).sum(axis=2, keepdims=True) / n_both for part in (donor, values)
     )
     offsets = jnp.where(both, donor - x, 0)
-    spread = jnp.sum(offsets**2, axis=2, keepdims=True) + 0.01 * n_both
+    spread = jnp.sum(offsets**2, axis=2, keepdims=True) + 1e-4 * n_both
     slope = jnp.maximum(jnp.sum(offsets * values, axis=2, keepdims=True), 0) / spread
     return jnp.where(known, values, jnp.where(offers, y + slope * (donor - x), 0)), known | offers

@@ -5,13 +5,15 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 import pytest
+from sklearn.cluster import KMeans
 from sklearn.metrics import adjusted_rand_score as ari
+from sklearn.preprocessing import scale
 
 import jaxts
 from benchmarks import everyday_data as everyday
 from jaxts import NPEC, SDCTS
 
-CASES = Path(__file__).parents[1] / "cases"
+CASES = Path(__file__).parents[1] / "data" / "cases"
 # One shape for most tests, since compiling is most of their time.
 N, LENGTH = 240, 48
 HOURS = np.arange(LENGTH) / 2
@@ -32,7 +34,9 @@ def dated(values):
 @pytest.mark.parametrize("generate", everyday.GENERATORS, ids=lambda each: each.__name__)
 def test_planted_groups_are_found_whatever_their_noise_and_volume(rng, generate):
     X, groups = generate(rng, N, LENGTH)
-    least = 0.8 if generate in (everyday.intermittent, everyday.counts) else 0.9
+    # Some series have no sale at all, so the mark is what plain k-means can reach.
+    plain = KMeans(groups.max() + 1, n_init=3, random_state=0).fit_predict(scale(X, axis=1))
+    least = ari(groups, plain) - 0.08
     for model in (SDCTS(groups.max() + 1), SDCTS(), NPEC(groups.max() + 1, 20)):
         assert ari(groups, model.fit_predict(X)) > least, model
         assert model.similarity_ == "outline"
