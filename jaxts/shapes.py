@@ -3,8 +3,8 @@
 from typing import Any, NamedTuple
 
 import numpy as np
-import psutil
 
+from jaxts.backend.memory import check_memory
 from jaxts.backend.precision import working_dtype
 from jaxts.cluster.sequential import MAX_ERROR
 from jaxts.distances import aligned
@@ -110,7 +110,13 @@ def shape_similarity(
             )
     length = max(common_length(side.lengths) for side in sides)
     dtype = np.result_type(*(working_dtype(side.take(slice(1)).padded()) for side in sides))
-    _check_memory(len(sides[0]), len(sides[-1]), dtype)
+    n_rows, n_columns = len(sides[0]), len(sides[-1])
+    check_memory(
+        n_rows * n_columns * dtype.itemsize,
+        f"A {n_rows:,} by {n_columns:,} similarity matrix",
+        "Compute it in blocks of rows, as in shape_similarity(X[start:stop], X), or use SDCTS, "
+        "which never holds the matrix.",
+    )
 
     def reduce(side: Series) -> list[aligned.Batch]:
         return aligned.reduce_batches(
@@ -121,16 +127,6 @@ def shape_similarity(
 
     rows, columns = reduce(sides[0]), None if Y is None else reduce(sides[1])
     return aligned.pairwise(aligned.shape_similarity, rows, columns, "Comparing")
-
-
-def _check_memory(n_rows: int, n_columns: int, dtype: np.dtype) -> None:
-    needed = n_rows * n_columns * dtype.itemsize
-    if needed > 2**27 and needed > (free := psutil.virtual_memory().available):
-        raise MemoryError(
-            f"A {n_rows:,} by {n_columns:,} similarity matrix needs {needed / 1e9:,.1f} GB, and "
-            f"{free / 1e9:,.1f} GB are free. Compute it in blocks of rows, as in "
-            "shape_similarity(X[start:stop], X), or use SDCTS, which never holds the matrix."
-        )
 
 
 def _like_input(packed: np.ndarray, series: Series, channel_axis: int | None, fill: Any) -> Samples:

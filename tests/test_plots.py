@@ -28,7 +28,7 @@ def close_figures():
 
 @functools.cache
 def fitted(name):
-    return fit(name), {"kmeans": slices()[0], "dkca": slices()[1]}.get(name, X)
+    return fit(name), slices()[1] if name == "dkca" else MODELS[name][0]()[0]
 
 
 def rendered(axes):
@@ -86,7 +86,10 @@ def test_feature_points_are_marked():
     assert_array_equal(ax.lines[1].get_xydata(), [[0, 0], [3, 3], [5, 1], [8, 1]])
 
 
-@pytest.mark.parametrize("name", MODELS)
+@pytest.mark.parametrize(
+    "name",
+    ["sdcts", "sdcts-published", "npec", "npec-published", "npe", "profile", "kmeans", "dkca"],
+)
 def test_the_matrix_and_the_embedding_keep_clusters_together(name):
     model, data = fitted(name)
     labels = getattr(model, "labels_", np.arange(len(data)) % 3)
