@@ -168,7 +168,7 @@ def card() -> None:
         (own,) = measure(
             {metric: partial(jaxts.pairwise_distances, *np.split(X, 2), metric)}
         ).values()
-        rate = (2048 * 256) ** 2 / own.warm
+        rate = own.result.size * X.shape[1] ** 2 / own.warm
         share = f"{rate / GPU_TARGET:.0%} of {GPU_TARGET / 1e9:.0f}" if metric == "dtw" else ""
         print(
             f"| {metric}, 2,048 x 2,048 pairs of 256 steps | {duration(own.warm)} | "
