@@ -15,7 +15,7 @@ from sklearn.metrics import adjusted_rand_score
 from sklearn.preprocessing import scale
 
 import jaxts
-from benchmarks.everyday_data import GENERATORS
+from benchmarks.everyday_data import GENERATORS, two_peaks
 
 SEEDS = range(3)
 TOLD = 5
@@ -92,6 +92,29 @@ def unlabelled(table: pd.DataFrame) -> pd.Series:
     return pd.DataFrame(rows).mean()
 
 
+def draw_representations(path: Path) -> None:
+    """The picture of docs/defaults.md: each representation's clusters on each kind of data."""
+    from matplotlib.figure import Figure
+
+    rng = np.random.default_rng(0)
+    time = np.linspace(0, 1, 48) + rng.random((200, 1))
+    waves = np.where(np.arange(200)[:, None] % 2, np.sin(19 * time), 3 * time % 1)
+    cases = {"days": two_peaks(rng)[0], "recordings": waves + rng.normal(0, 0.05, time.shape)}
+    figure = Figure((9, 3.6), layout="constrained")
+    for row, (name, X) in zip(figure.subplots(2, 4), cases.items(), strict=True):
+        chosen = jaxts.SDCTS(2).fit(X).similarity_
+        for pair, similarity in zip(row.reshape(2, 2), ["outline", "profile"], strict=True):
+            labels = jaxts.SDCTS(2, similarity).fit_predict(X)
+            for cluster, ax in enumerate(pair):
+                colour = f"C{cluster}" if similarity == chosen else "grey"
+                ax.plot(scale(X[labels == cluster][:5], axis=1).T, color=colour, alpha=0.6, lw=0.9)
+                ax.set(xticks=[], yticks=[])
+                ax.set_title(
+                    f"{name} by {similarity}" + " (chosen)" * (similarity == chosen), size=9
+                )
+    figure.savefig(path, dpi=100)
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description="Score the defaults on everyday data.")
     parser.add_argument("folder", type=Path, nargs="?", help="real tables")
@@ -102,6 +125,8 @@ def main() -> None:
         if arguments.plots:
             axes = jaxts.plot.clusters(jaxts.SDCTS().fit(table), table)
             np.ravel(axes)[0].figure.savefig(arguments.plots / f"{name}.png")
+    if arguments.plots:
+        draw_representations(arguments.plots / "representations.png")
     scores = pd.DataFrame({generate.__name__: planted(generate) for generate in GENERATORS}).T
     scores.loc["mean"] = scores.mean()
     print(scores.round(3).to_string())

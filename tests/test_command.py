@@ -14,8 +14,6 @@ from jaxts.cli.examples import read_examples
 from jaxts.series.tables.options import ReadOptions
 from tests.models.write import plain
 
-pytestmark = pytest.mark.one_jax
-
 IDS = ["=1+1", "-5", "007", "'@x", "a,b", "Zoë", *(f"s{number}" for number in range(12))]
 
 

@@ -5,8 +5,6 @@ import pytest
 
 import jaxts
 
-pytestmark = pytest.mark.one_jax
-
 X = jaxts.datasets.cylinder_bell_funnel(63, 32)[0]
 CALLS = {
     "feature_points": lambda X, turn: jaxts.feature_points(X, 0.1 + turn / 10),

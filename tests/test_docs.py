@@ -5,8 +5,6 @@ import pytest
 
 import jaxts
 
-pytestmark = pytest.mark.one_jax
-
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 EXAMPLE = re.compile(r"^```python\n(.*?)^```", re.DOTALL | re.MULTILINE)

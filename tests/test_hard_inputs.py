@@ -22,8 +22,6 @@ from tqdm import tqdm
 
 import jaxts
 
-pytestmark = pytest.mark.one_jax
-
 CLUSTERERS = {
     "sdcts": lambda k=None, **others: jaxts.SDCTS(**others),
     "sdcts-k": lambda k=3, **others: jaxts.SDCTS(k, **others),

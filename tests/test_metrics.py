@@ -17,7 +17,6 @@ def test_silhouette_matches_scikit_learn(x64, tuning, n_series):
     assert metrics.silhouette(X + 1e6, labels) == pytest.approx(silhouette_score(X, labels))
 
 
-@pytest.mark.one_jax
 @pytest.mark.optimised
 def test_silhouette_of_70000_series():
     # Equal halves at 0 and 1, and a third cluster at 3 and 4: the scores are known in closed form.

@@ -10,8 +10,6 @@ import matplotlib as mpl
 import matplotlib.pyplot as plt
 import pytest
 
-pytestmark = pytest.mark.one_jax
-
 NOTEBOOKS = sorted((Path(__file__).parents[1] / "notebooks").glob("*.ipynb"))
 each_notebook = pytest.mark.parametrize("path", NOTEBOOKS, ids=lambda path: path.stem)
 mpl.use("agg")

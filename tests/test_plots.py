@@ -14,8 +14,6 @@ from jaxts import cut, plot
 from jaxts.plot.style import colour, sample_by_cluster
 from tests.models.write import MODELS, fit, plain, slices
 
-pytestmark = pytest.mark.one_jax
-
 mpl.use("agg")
 X = plain()[0]
 

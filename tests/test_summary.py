@@ -6,8 +6,6 @@ from numpy.testing import assert_allclose
 import jaxts
 from tests.models.write import fit, plain, slices
 
-pytestmark = pytest.mark.one_jax
-
 
 def test_a_model_with_membership_needs_no_data():
     model = fit("sdcts")

@@ -9,8 +9,6 @@ from jaxts.cluster import choice, sequential
 from jaxts.datasets import control_charts, drifting_points
 from jaxts.sweeps import sweep
 
-pytestmark = pytest.mark.one_jax
-
 X, y = control_charts(60, 24)
 K = {"n_clusters": [2, 3, 4]}
 

@@ -74,7 +74,7 @@ def represent(
             return outline, reason
         if found := _reason_for_outline(landmarks, survey, n_clusters):
             return outline, found
-        reason = "their curves form no clear groups, and share no calendar or trend"
+        reason = "their curves form no clear groups"
     return stages.once("profile", landmarks.key, lambda: _profile(landmarks)), reason
 
 
@@ -94,12 +94,14 @@ def _link(blocks: list[Encoded], view: View | None, copies: Array) -> tuple:
 
 
 def _reason_for_outline(landmarks: Landmarks, survey: _Survey, n_clusters: int | None) -> str:
-    one_view = landmarks.scaler.scaling != "both"
     if landmarks.scaler.alignment.is_dated:
         return "they share a calendar or a clock"
     if survey.finest_clear >= (n_clusters or 2):
         return "their curves fall into clear groups"
-    if 0 < survey.rank <= max(survey.finest_clear, one_view):
+    if landmarks.scaler.scaling == "both":
+        # Only the profile sees how the channels stand to one another.
+        return ""
+    if 0 < survey.rank <= max(survey.finest_clear, 1):
         return "they are noisy copies of very few curves"
     if survey.trending > 1 / 2:
         return "most of them are mainly a trend"

@@ -22,10 +22,9 @@ N_COMPONENTS = 48
 OVERSAMPLING = 16
 # The most series that the profile's weights and axes are fitted on, and that its bins are.
 SAMPLE, BIN_SAMPLE = 768, 128
-# The words' share of each series' profile.
-WORD_SHARE = 0.8
-# Components are divided by this power of their deviation, so that the first do not drown the rest.
-WHITENING = 0.25
+# With one channel and with several: the words' share of each series' profile, and the power of its
+# deviation by which a component is divided, so that the first do not drown the rest.
+WORD_SHARES, WHITENINGS = (0.8, 0.5), (0.25, 0.5)
 
 Parts = tuple[Array, ...]
 
@@ -36,6 +35,7 @@ class Compression(NamedTuple):
     mean: Float[Array, " feature"]
     weights: Float[Array, " feature"]
     axes: Float[Array, "feature component"]
+    word_share: Float[Array, ""] | None = None
 
 
 class Encoder(NamedTuple):
@@ -85,7 +85,10 @@ def fit_profile(
     bins = profile.unfitted_bins(scaler.alignment.length, scaler.width, dtype)
     n_views = scaler.n_channels * (1 + (scaler.scaling == "both"))
     zeros = np.zeros((profile.n_features(scaler.width, n_views), n_components), dtype)
-    unfitted = Encoder(Compression._make([zeros[:, 0], zeros[:, 0], zeros]), bins, landmarks.donors)
+    share = np.asarray(WORD_SHARES[n_views > 1], dtype)
+    unfitted = Encoder(
+        Compression._make([zeros[:, 0], zeros[:, 0], zeros, share]), bins, landmarks.donors
+    )
     encoder = jax.device_put(unfitted)
 
     n_blocks, n_sampled = -(-n_series // size), min(-(-SAMPLE // size), len(blocks))
@@ -98,7 +101,7 @@ def fit_profile(
         landmarks.seed, min(size * n_sampled, SAMPLE), n_components + OVERSAMPLING, dtype
     )
     compression, encoded, whitening = _fit_compression(
-        sample, bins, n_series, start, scaler.width, n_views
+        sample, bins, share, n_series, start, scaler.width, n_views
     )
     encoder = encoder._replace(compression=compression)
     encoded += _each(partial(encode, encoder), blocks[n_sampled:n_blocks])
@@ -123,7 +126,7 @@ def value_rows(series: Standardised, most: int) -> Float[Array, "series value"]:
 
 def compress(parts: Parts, evidence: Array, compression: Compression) -> Encoded:
     """The coordinates along the axes, of rows that are given in one part or in two."""
-    rows, squares = _weighted(parts, compression.mean, compression.weights)
+    rows, squares = _weighted(parts, compression.mean, compression.weights, compression.word_share)
     return _along(rows, squares, evidence, compression.axes)
 
 
@@ -132,9 +135,11 @@ def _along(rows: Array, squares: Array, evidence: Array, axes: Array) -> Encoded
     return Encoded(points, jnp.maximum(squares - jnp.sum(points**2, axis=1), 0), evidence)
 
 
-def _weighted(parts: Parts, mean: Array, weights: Array) -> tuple[Array, Array]:
+def _weighted(
+    parts: Parts, mean: Array, weights: Array, word_share: Array | None
+) -> tuple[Array, Array]:
     """The rows at length 1, with the same share of each for a part, and their squared lengths."""
-    shares = (1.0,) if len(parts) == 1 else (1 - WORD_SHARE, WORD_SHARE)
+    shares = (1.0,) if word_share is None else (1 - word_share, word_share)
     ends = [part.shape[1] for part in parts[:-1]]
     each = zip(parts, shares, jnp.split(mean, ends), jnp.split(weights, ends), strict=True)
     units, total = [], jnp.zeros_like(parts[0][:, 0])
@@ -186,7 +191,13 @@ def _steered(encoder: Encoder, encoded: Encoded) -> Encoded:
 
 @program(static=("width", "n_views"))
 def _fit_compression(
-    sample: list[tuple], bins: Bins, n_series: Array, start: Array, width: int, n_views: int
+    sample: list[tuple],
+    bins: Bins,
+    share: Array,
+    n_series: Array,
+    start: Array,
+    width: int,
+    n_views: int,
 ) -> tuple[Compression, list[Encoded], View]:
     """The compression for the blocks of a sample, those blocks compressed, and the whitening."""
     parts, evidence = jax.tree.map(lambda *each: jnp.concatenate(each), *sample)
@@ -204,11 +215,14 @@ def _fit_compression(
         ]
     )
     mean = jnp.concatenate(means)
-    rows, squares = _weighted(parts, mean, weights)
+    rows, squares = _weighted(parts, mean, weights, share)
     # At length 1, a strange series cannot claim an axis for itself.
     axes = leading_axes(rows[: len(start)], real, start, start.shape[1] - OVERSAMPLING)
-    compression, encoded = Compression(mean, weights, axes), _along(rows, squares, evidence, axes)
+    compression, encoded = (
+        Compression(mean, weights, axes, share),
+        _along(rows, squares, evidence, axes),
+    )
     variances = matmul(shares, unit_rows(encoded.points[: len(start)]) ** 2)
-    whitening = jnp.diag(jnp.where(variances > 0, variances ** (-WHITENING / 2), 0))
+    whitening = jnp.diag(jnp.where(variances > 0, variances ** (-WHITENINGS[n_views > 1] / 2), 0))
     blocks = zip(*(jnp.split(leaf, len(sample)) for leaf in encoded), strict=True)
     return compression, list(map(Encoded._make, blocks)), View(whitening, jnp.zeros((), mean.dtype))

@@ -16,6 +16,8 @@ LEAST_OVERLAP = 0.6
 LEAST_PRESENT = 0.25
 # A gap up to this many of a series' mean steps is bridged. A longer one stays missing.
 LONGEST_BRIDGE = 3
+# The deviation in time of a series' activity, as a share of its length. Even activity has 0.29.
+ONE_EVENT, EVEN_ACTIVITY = 0.09, 0.24
 # The series that "auto" examines.
 SAMPLE = 512
 
@@ -133,20 +135,15 @@ def _most_active_stretch(series: Series, length: int) -> np.ndarray:
     """
     lengths, starts = series.lengths, np.cumsum(series.lengths) - series.lengths
     values = bridge_packed(series.packed(), lengths)
-    activity = np.sum(_deviations(values, lengths) ** 4, axis=1) + 1e-30
-    activity /= np.add.reduceat(activity, starts).repeat(lengths)
-    steps = runs(np.zeros_like(lengths), lengths)
-    middles = np.add.reduceat(activity * steps, starts)
-    variances = np.add.reduceat(activity * (steps - middles.repeat(lengths)) ** 2, starts)
-    # Even activity has a deviation of 0.29 of the length.
-    firsts = np.where(variances < (0.15 * lengths) ** 2, middles.round() - length // 2, 0)
+    middles, spreads = _activity(_deviations(values, lengths), lengths)
+    firsts = np.where(spreads < 2 * ONE_EVENT, middles.round() - length // 2, 0)
     period = 2 * lengths[:, None]
     taken = (firsts.astype(int)[:, None] + np.arange(length)) % period
     return values[starts[:, None] + np.minimum(taken, period - 1 - taken)]
 
 
 def _share_a_time_scale(series: Series) -> bool:
-    """Whether longer series are longer recordings, and not slower ones.
+    """Whether longer series are longer recordings, not slower ones, and a part can stand in.
 
     The lag at which a series' autocorrelation has halved grows with its length only if slower.
     """
@@ -156,8 +153,20 @@ def _share_a_time_scale(series: Series) -> bool:
     if len(rows) < 8 or np.log(lengths).std() < 0.1 or lengths.min() < 8:
         return False
     values = _deviations(bridge_packed(series.take(rows).packed(), lengths), lengths)
+    if ONE_EVENT < np.median(_activity(values, lengths)[1]) < EVEN_ACTIVITY:
+        return False
     lags = [_half_life(each) for each in np.split(values, np.cumsum(lengths)[:-1])]
-    return bool(np.polyfit(np.log(lengths), np.log(lags), 1)[0] < 1 / 3)
+    return bool(np.polyfit(np.log(lengths), np.log(lags), 1)[0] < 1 / 2)
+
+
+def _activity(deviations: np.ndarray, lengths: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The step around which each packed series' large deviations lie, and how widely."""
+    starts, steps = np.cumsum(lengths) - lengths, runs(np.zeros_like(lengths), lengths)
+    shares = np.sum(deviations**4, axis=1) + 1e-30
+    shares /= np.add.reduceat(shares, starts).repeat(lengths)
+    middles = np.add.reduceat(shares * steps, starts)
+    variances = np.add.reduceat(shares * (steps - middles.repeat(lengths)) ** 2, starts)
+    return middles, np.sqrt(variances) / lengths
 
 
 def _half_life(values: np.ndarray) -> int:

@@ -83,7 +83,7 @@ def sweep(
     """
     base = _base(estimator, devices)
     settings = _settings(base, grid)
-    if y is None and isinstance(X, Dataset):
+    if y is None and isinstance(X, Dataset) and not X.labels_guessed:
         y = X.labels
     classes = None if y is None else pd.factorize(np.ravel(y))[0]
     X = list(X) if isinstance(X, Iterator) else X

@@ -8,8 +8,6 @@ from jaxts.datasets import control_charts
 from jaxts.represent.projection import paa_axes
 from tests.oracles import npec as oracle
 
-pytestmark = pytest.mark.one_jax
-
 
 @pytest.fixture
 def X():

@@ -7,8 +7,6 @@ from sklearn.metrics import adjusted_rand_score
 
 import jaxts
 
-pytestmark = pytest.mark.one_jax
-
 TIME = np.linspace(0, 1, 64)
 FAMILIES = {
     "waves": np.array(

@@ -12,8 +12,6 @@ from sklearn.utils.estimator_checks import parametrize_with_checks
 from jaxts import NPE, NPEC, SDCTS, KMeans, ShapeProfile
 from jaxts.datasets import control_charts
 
-pytestmark = pytest.mark.one_jax
-
 CLUSTERERS = [
     SDCTS(),
     NPEC(3, n_members=4),
