@@ -95,8 +95,10 @@ def test_a_blank_or_infinite_series_is_named(make, fault):
 @each_estimator
 def test_a_constant_series_among_others(make):
     model = make().fit(np.vstack([X, np.full(32, 5.0)]))
-    shown = [value for name, value in vars(model).items() if name.endswith("_") and name != "ids_"]
-    assert all(np.isfinite(value).all() for value in shown)
+    shown = [np.asarray(value) for name, value in vars(model).items() if name.endswith("_")]
+    numbers = [value for value in shown if value.dtype.kind == "f"]
+    assert numbers
+    assert all(np.isfinite(value).all() for value in numbers)
 
 
 @each_clusterer

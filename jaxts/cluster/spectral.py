@@ -201,7 +201,8 @@ def _best_resolution(
         together = matmul(weights, agree.mean(axis=1, dtype=weights.dtype)) / weights.sum()
         some = slice(N_JUDGED)
         silhouette = rough_silhouette(points[some], weights[some], labels[some], len(centres))
-        return labels, silhouette * together**4
+        # Where no silhouette is above chance, the neighbours decide.
+        return labels, (jnp.maximum(silhouette, 0) + 0.02) * together**4
 
     labels, merits = lax.map(refine, (jnp.asarray(TIMES, points.dtype), centres))
     best = jnp.argmax(merits * counts**-PARSIMONY)

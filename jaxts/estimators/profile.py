@@ -5,6 +5,7 @@ from typing import Any, Self
 import jax
 import numpy as np
 from sklearn.base import ClassNamePrefixFeaturesOutMixin, TransformerMixin
+from sklearn.utils import Tags
 
 from jaxts.backend.devices import Devices, on_devices
 from jaxts.backend.streaming import join
@@ -95,6 +96,11 @@ class ShapeProfile(ClassNamePrefixFeaturesOutMixin, TransformerMixin, SeriesEsti
         series = self._new_series(X)
         with on_devices(self.devices):
             return points_of(self._scaler, self._encoder, series)
+
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        tags.transformer_tags.preserves_dtype = ["float32"]
+        return tags
 
     @property
     def _n_features_out(self) -> int:

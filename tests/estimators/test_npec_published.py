@@ -16,12 +16,13 @@ def X():
 
 def test_vote_matches_oracle(X, x64):
     model = NPEC.as_published(4, n_components=6, n_members=9).fit(X)
-    projection, ensemble, _ = model._model
-    cosines = np.sum(projection.axes.T * oracle.components(X, 6), axis=1)
+    projection, ensemble = model._model.encoder, model._model.judge.rule
+    axes, all_centres = projection.axes[:, :6], np.asarray(ensemble.member_centres)[:, :, :6]
+    cosines = np.sum(axes.T * oracle.components(X, 6), axis=1)
     np.testing.assert_allclose(np.abs(cosines), 1)
-    points = (X - X.mean(axis=0)) / projection.scale @ projection.axes
-    members = np.linalg.norm(points[None, :, None] - ensemble.centres[:, None], axis=3).argmin(2)
-    for labels, centres in zip(members, ensemble.centres, strict=True):
+    points = (X - X.mean(axis=0)) / projection.scale @ axes
+    members = np.linalg.norm(points[None, :, None] - all_centres[:, None], axis=3).argmin(2)
+    for labels, centres in zip(members, all_centres, strict=True):
         np.testing.assert_allclose(centres, [points[labels == k].mean(axis=0) for k in range(4)])
     shares = oracle.vote(members, 4)
     assert adjusted_rand_score(model.labels_, shares.argmax(axis=1)) == 1
@@ -38,7 +39,7 @@ def test_predict_repeats_fit(X, embedding):
 
 def test_pca_embedding_matches_scikit_learn(X):
     model = NPEC.as_published(4, n_components=6, n_members=9, embedding="pca").fit(X)
-    cosines = np.sum(model._model.projection.axes.T * PCA(6).fit(X).components_, axis=1)
+    cosines = np.sum(model._model.encoder.axes[:, :6].T * PCA(6).fit(X).components_, axis=1)
     np.testing.assert_allclose(np.abs(cosines), 1, atol=1e-4)
 
 

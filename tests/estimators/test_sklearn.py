@@ -7,7 +7,7 @@ import pytest
 from sklearn.base import clone
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
-from sklearn.utils.estimator_checks import parametrize_with_checks
+from sklearn.utils.estimator_checks import check_clustering, parametrize_with_checks
 
 from jaxts import NPE, NPEC, SDCTS, KMeans, ShapeProfile
 from jaxts.datasets import control_charts
@@ -21,6 +21,7 @@ CLUSTERERS = [
 TRANSFORMERS = [NPE(), ShapeProfile()]
 
 ANY_LENGTH = "it expects an error for another number of columns, but any length is accepted"
+TWO_STEPS = "its blobs differ in level, and as series of two steps they have only two shapes"
 SETS_K = "it sets n_clusters, which the published SDCTS refuses"
 
 
@@ -28,6 +29,11 @@ def inapplicable(estimator):
     checks = dict.fromkeys(
         ["check_n_features_in_after_fitting", "check_transformer_general"], ANY_LENGTH
     )
+    if (
+        getattr(estimator, "n_landmarks", None)
+        and getattr(estimator, "representation", "") != "values"
+    ):
+        checks["check_clustering"] = TWO_STEPS
     if getattr(estimator, "similarity", None) == "aligned":
         set_k = [
             "check_clustering",
@@ -44,6 +50,13 @@ def inapplicable(estimator):
 @parametrize_with_checks(CLUSTERERS + TRANSFORMERS, expected_failed_checks=inapplicable)
 def test_estimator_checks(estimator, check):
     check(estimator)
+
+
+@pytest.mark.parametrize(
+    "model", [SDCTS(scaling="dataset"), NPEC(3, 4, scaling="dataset")], ids=repr
+)
+def test_blobs_are_found_where_level_counts(model):
+    check_clustering(type(model).__name__, model)
 
 
 @pytest.mark.parametrize(

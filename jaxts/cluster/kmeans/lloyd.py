@@ -120,11 +120,14 @@ def restarts(
 ) -> Clustering:
     """Seed and iterate once for each run's `draws` (see `seed_centres`)."""
 
-    def run(draws: Array) -> Clustering:
-        centres = seed_centres(points, weights, draws, n_clusters, spread=spread)
-        return lloyd(points, weights, centres, max_iter, tolerance)
+    def run_all(draws: Array, points: Array, weights: Array) -> Clustering:
+        def run(draws: Array) -> Clustering:
+            centres = seed_centres(points, weights, draws, n_clusters, spread=spread)
+            return lloyd(points, weights, centres, max_iter, tolerance)
 
-    return spread_rows(partial(map_runs, run), draws)
+        return map_runs(run, draws)
+
+    return spread_rows(run_all, draws, points, weights)
 
 
 def map_runs(run: Callable[[Array], Any], starts: Array) -> Any:
