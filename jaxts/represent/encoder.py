@@ -144,9 +144,9 @@ def _weighted(
     each = zip(parts, shares, jnp.split(mean, ends), jnp.split(weights, ends), strict=True)
     units, total = [], jnp.zeros_like(parts[0][:, 0])
     for part, share, centre, weight in each:
-        squares = matmul((part - centre[None]) ** 2, weight**2)
-        factors = jnp.where(squares > 0, jnp.sqrt(share / squares), 0)
-        units.append((part - centre[None]) * weight[None] * factors[:, None])
+        rows = (part - centre[None]) * weight[None]
+        squares = jnp.sum(rows**2, axis=1)
+        units.append(rows * jnp.where(squares > 0, jnp.sqrt(share / squares), 0)[:, None])
         total += share * squares
     return jnp.hstack(units), total
 

@@ -95,9 +95,12 @@ def word_shares(
         steps = channel * width + taps[:, None] + starts[None]
         windows = columns.at[steps].get(mode="clip", wrap_negative_indices=False)
         terms = matmul(filters.reshape(-1, MOST_TAPS), windows.reshape(MOST_TAPS, -1))
-        bits = terms.reshape(N_DICTIONARIES, N_BITS, -1, n_series) > thresholds[:, :, None, None]
-        words = sum(bits[:, bit].astype(jnp.int32) << bit for bit in range(N_BITS))
-        cells = jnp.where(starts[None, :, None] >= 0, words, 2**N_BITS) + firsts.T[:, None]
+        bounds = jnp.where(starts[None, None] >= 0, thresholds[:, :, None], jnp.inf)
+        terms = terms.reshape(N_DICTIONARIES, N_BITS, -1, n_series)
+        bounds, cells = lax.optimization_barrier((bounds, firsts.T[:, None]))
+        cells += jnp.where(starts[None, :, None] >= 0, 0, np.int32(2**N_BITS))
+        for bit in range(N_BITS):
+            cells += jnp.where(terms[:, bit] > bounds[:, bit, :, None], np.int32(1 << bit), 0)
         counters = jnp.zeros(n_series * n_counters, jnp.int32).at[cells.ravel()]
         counts = counters.add(1, mode="promise_in_bounds", wrap_negative_indices=False)
         shares = counts.astype(values.dtype) / jnp.sum(starts >= 0).astype(values.dtype)
