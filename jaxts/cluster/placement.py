@@ -272,7 +272,7 @@ def _measure(encoded: Encoded, real: Array, labels: Array, room: int) -> tuple[E
     spreads = jnp.where(sizes > 0, jnp.maximum(spreads, least), 0)
     # With many features, distances vary little, and a stranger is not much farther than a member.
     deviation = jnp.sqrt(matmul(real, (logs - usual) ** 2) / real.sum())
-    half_typical = jnp.clip(jnp.exp(3 * deviation), *HALF_TYPICAL)
+    half_typical = jnp.clip(jnp.exp(2.3 * deviation), *HALF_TYPICAL)
 
     remoteness = jnp.where(real > 0, distances + 10 * (1 - encoded.evidence), jnp.inf)
     members = labels[None] == jnp.arange(room)[:, None]

@@ -22,7 +22,7 @@ from jaxts.series.landmarks import Landmarks
 from jaxts.series.scaler import shrunk
 
 # A rare group lies among the strangest series. Most pairs of its members correlate this well.
-MOST_STRANGERS, LEAST_GROUP, LEAST_CORRELATION = 512, 5, 0.7
+MOST_STRANGERS, LEAST_SCORE, LEAST_GROUP, LEAST_CORRELATION = 1024, 2.0, 5, 0.7
 
 
 class Search(NamedTuple):
@@ -79,16 +79,16 @@ def _fit_with(
 
 def _with_rare_groups(fit: Fit, landmarks: Landmarks, similarity: str, stages: Stages) -> Fit:
     """Give a cluster to each group of like series that fit none, and that a sample would miss."""
-    _, _, membership, scores = fit.placement
-    strangers = np.flatnonzero((membership < 0.1) & (scores > 2))
+    scores = fit.placement.outlier_score
+    strangers = np.flatnonzero(scores > LEAST_SCORE)
     if len(strangers) < LEAST_GROUP:
         return fit
     strangers = strangers[np.argsort(-scores[strangers], kind="stable")[:MOST_STRANGERS]]
     shapes, medoids = (_unit_shapes(landmarks, rows) for rows in (strangers, fit.medoids))
-    alike = np.einsum("av,bv->ab", shapes, shapes) > LEAST_CORRELATION
+    alike = shapes @ shapes.T > LEAST_CORRELATION
     n_groups, groups = connected_components(alike)
     # The far end of a cluster is still like the cluster.
-    familiar = np.einsum("av,bv->ab", shapes, medoids).max(axis=1) > LEAST_CORRELATION
+    familiar = (shapes @ medoids.T).max(axis=1) > LEAST_CORRELATION
     rare = [
         strangers[own]
         for own in (np.flatnonzero(groups == group) for group in range(n_groups))

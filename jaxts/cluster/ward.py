@@ -91,10 +91,12 @@ def _cells(points: Float[Array, "point feature"], weights: Array) -> Int[Array, 
     However small a distant group is, it gets a leader.
     """
     norms, odds = jnp.sum(points**2, axis=1), jnp.minimum(weights, 1)
+    remoteness = jnp.sum((points - matmul(odds / odds.sum(), points)[None]) ** 2, axis=1) + 1
 
     def add(cell: Array, state: tuple[Array, Array]) -> tuple[Array, Array]:
         labels, nearest = state
-        leader = jnp.argmax(odds * nearest)
+        # The first is farthest from the mean, so that the order of the points has no effect.
+        leader = jnp.argmax(odds * jnp.where(cell == 0, remoteness, nearest))
         distances = norms + norms[leader] - 2 * matmul(points, points[leader])
         nearer = distances < nearest
         return jnp.where(nearer, cell, labels), jnp.where(nearer, distances, nearest)
