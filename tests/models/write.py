@@ -17,6 +17,7 @@ FOLDER = Path(__file__).parent
 RESULTS = [
     "labels_",
     "membership_",
+    "outlier_score_",
     "vote_share_",
     "medoid_indices_",
     "cluster_centers_",
@@ -34,7 +35,7 @@ RESULTS = [
     "ids_",
     "feature_names_in_",
 ]
-METHODS = ["predict", "membership", "vote_share", "transform"]
+METHODS = ["predict", "membership", "outlier_score", "vote_share", "transform"]
 TABLES = ["summary", "assignments", "paths", "changes", "flows", "events"]
 
 
@@ -63,6 +64,16 @@ def channels():
 
 def ragged():
     return [[row[: 40 - at % 3] for at, row in enumerate(part)] for part in waves()]
+
+
+def dated():
+    """A third of the series start late."""
+    tables = [
+        pd.DataFrame(part, columns=pd.date_range("2024-01-01", periods=32)) for part in plain()
+    ]
+    for table in tables:
+        table.iloc[: len(table) // 3, :8] = np.nan
+    return tables
 
 
 def slices():
@@ -114,6 +125,12 @@ MODELS = {
     "npe": (plain, lambda X: jaxts.NPE(2).fit(X)),
     "profile": (plain, lambda X: jaxts.ShapeProfile(2).fit(X)),
     "profile-long": (long_waves, lambda X: jaxts.ShapeProfile(2, scaling="dataset").fit(X)),
+    "sdcts-dated": (dated, lambda X: jaxts.SDCTS().fit(X)),
+    "sdcts-dtw": (plain, lambda X: jaxts.SDCTS(3, "dtw").fit(X)),
+    "dtw-kmeans": (plain, lambda X: jaxts.TimeSeriesKMeans(3).fit(X)),
+    "kshape": (plain, lambda X: jaxts.KShape(3).fit(X)),
+    "medoids": (plain, lambda X: jaxts.KMedoids(3).fit(X)),
+    "hierarchical": (plain, lambda X: jaxts.Hierarchical(3).fit(X)),
     "kmeans": (points, lambda X: jaxts.KMeans(3, init=X[:3]).fit(X)),
     "kmeans-named": (frames, lambda X: jaxts.KMeans(3).fit(X)),
     "dkca": (points, lambda X: jaxts.DKCA(3, init=X[:3]).fit(slices()[:2])),
