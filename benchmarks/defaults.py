@@ -12,7 +12,7 @@ import numpy as np
 from sklearn.cluster import KMeans
 from sklearn.decomposition import PCA
 from sklearn.metrics import adjusted_rand_score
-from sklearn.preprocessing import scale
+from sklearn.preprocessing import StandardScaler, scale
 
 import jaxts
 from benchmarks import minirocket
@@ -70,7 +70,9 @@ def clues_weasel(values: np.ndarray, k: int) -> np.ndarray:
 
     words = WEASELTransformerV2(feature_selection="none", random_state=0, n_jobs=-1)
     counts = words.fit_transform(values[:, None], np.zeros(len(values)))
-    return KMeans(k, random_state=0).fit_predict(PCA(0.2).fit_transform(scale(counts)))
+    return KMeans(k, random_state=0).fit_predict(
+        PCA(0.2).fit_transform(StandardScaler().fit_transform(counts))
+    )
 
 
 def race_elastic(name: str, X: np.ndarray, classes: np.ndarray) -> None:
