@@ -5,6 +5,7 @@ from typing import Any, NamedTuple
 import jax.numpy as jnp
 import numpy as np
 from jaxtyping import Array
+from scipy.spatial.distance import pdist, squareform
 
 from jaxts.backend.padding import extend_rows, padded_size
 from jaxts.backend.precision import matmul
@@ -45,6 +46,13 @@ def among_landmarks(landmarks: Landmarks, classes: np.ndarray) -> tuple[Landmark
     landmarks = landmarks.including(rows)
     positions = np.flatnonzero(np.isin(landmarks.rows, rows)).astype(np.int32)
     return landmarks, Examples(positions, classes[landmarks.rows[positions]].astype(np.int32))
+
+
+def consistency(points: Representation, examples: Examples) -> float:
+    """The share of the examples whose nearest other example is of their class."""
+    distances = squareform(pdist(np.asarray(points.directions)[examples.positions]))
+    np.fill_diagonal(distances, np.inf)
+    return float(np.mean(examples.classes[distances.argmin(axis=1)] == examples.classes))
 
 
 def steer(points: Representation, examples: Examples) -> Representation:

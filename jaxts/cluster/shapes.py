@@ -11,6 +11,7 @@ from jaxts.cluster.choice import Representation, linked, represent
 from jaxts.cluster.examples import (
     among_landmarks,
     cluster_by_examples,
+    consistency,
     name_groups,
     steer,
     unaided_labels,
@@ -58,9 +59,10 @@ def cluster_as_shown(
         # A class may be several groups, whose common centre would lie between them.
         points = linked(points, points.encoded)
     else:
-        if search.similarity == "auto" and not landmarks.scaler.alignment.is_dated:
-            points, _ = represent(landmarks, "profile", search.n_clusters, stages)
-            reason = "the examples are not told apart by clear groups of curves"
+        if search.similarity == "auto" and points.similarity == "outline":
+            profile, _ = represent(landmarks, "profile", search.n_clusters, stages)
+            if consistency(profile, examples) > consistency(points, examples):
+                points, reason = profile, "it tells the examples apart better than the outline"
         points = steer(points, examples)
         labels = cluster_by_examples(points, n_points, examples, *settings)
     fit = _fit_with(labels, landmarks, points, renumber=False)

@@ -139,7 +139,7 @@ def _weighted(
     parts: Parts, mean: Array, weights: Array, word_share: Array | None
 ) -> tuple[Array, Array]:
     """The rows at length 1, with the same share of each for a part, and their squared lengths."""
-    shares = (1.0,) if word_share is None else (1 - word_share, word_share)
+    shares: Any = (1.0,) if word_share is None else (1 - word_share, word_share)
     ends = [part.shape[1] for part in parts[:-1]]
     each = zip(parts, shares, jnp.split(mean, ends), jnp.split(weights, ends), strict=True)
     units, total = [], jnp.zeros_like(parts[0][:, 0])

@@ -121,6 +121,17 @@ def test_one_bad_step_affects_one_series(rng, bad):
     np.testing.assert_array_equal(model.predict(X), model.labels_)
 
 
+@pytest.mark.parametrize("lesson", ["outline", "profile"])
+def test_examples_are_learned_on_what_tells_them_apart(rng, lesson):
+    classes, X = np.arange(N) % 2, peaks(rng, np.tile([4, 12, 20], N // 3), noise=0.02)
+    if lesson == "outline":
+        X += 0.2 * (2 * classes[:, None] - 1) * (HOURS == 8)
+    else:
+        X += 0.06 * classes[:, None] * np.sin(2 * np.arange(LENGTH) + rng.uniform(0, 7, (N, 1)))
+    model = SDCTS(2).fit(X, examples=np.where(np.arange(N) < 24, classes, -1))
+    assert np.mean(model.labels_ == classes) > 0.95
+
+
 def test_npec_is_right_for_every_seed():
     for seed in range(8):
         assert ari(CBF_CLASSES, NPEC(3, random_state=seed).fit_predict(CBF)) > 0.9
