@@ -78,7 +78,10 @@ def test_gaps_are_bridged(make):
     gappy = X.copy()
     gappy[0, :2] = gappy[1, 5:8] = np.nan
     bridged = pd.DataFrame(gappy.T).interpolate(limit_direction="both").to_numpy().T
-    np.testing.assert_allclose(outcome(make, gappy), outcome(make, bridged), atol=1e-3)
+    results = [outcome(make, each) for each in (gappy, bridged)]
+    # Clusters of equal size may be numbered either way.
+    results = [pd.factorize(each)[0] if each.ndim == 1 else each for each in results]
+    np.testing.assert_allclose(*results, atol=1e-3)
 
 
 @each_estimator

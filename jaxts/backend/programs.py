@@ -14,8 +14,9 @@ from functools import partial, wraps
 from typing import Any, TypeVar
 
 import jax
+from jax.sharding import NamedSharding
 
-from jaxts.backend.devices import use_mesh
+from jaxts.backend.devices import WHOLE, use_mesh
 from jaxts.backend.tuning import use_tuning
 
 Result = TypeVar("Result")
@@ -34,21 +35,29 @@ _forked = False
 
 
 def program(
-    *, static: tuple[str, ...] = (), donate: tuple[str, ...] = (), one_core: bool = False
+    *,
+    static: tuple[str, ...] = (),
+    donate: tuple[str, ...] = (),
+    one_core: bool = False,
+    whole: bool = False,
 ) -> Callable[[Callable[..., Result]], Callable[..., Result]]:
-    """`jax.jit`, except that the programs used longest ago are freed."""
+    """`jax.jit`, except that the programs used longest ago are freed.
+
+    With `whole`, every device of a mesh gets all of the results, so that any host can fetch them.
+    """
 
     def decorate(kernel: Callable[..., Result]) -> Callable[..., Result]:
         names = list(inspect.signature(kernel).parameters)
         nested = jax.jit(kernel, static_argnames=static)
 
         def build(args: tuple, kwargs: dict[str, Any]) -> Callable:
-            on_cpu = jax.default_backend() == "cpu"
+            on_cpu, mesh = jax.default_backend() == "cpu", use_mesh.value
             # JAX's own caches are keyed on the function, so they go when this copy does.
             compiled = jax.jit(
                 wraps(kernel)(lambda *args, **kwargs: kernel(*args, **kwargs)),
                 static_argnames=static,
                 donate_argnames=donate,
+                out_shardings=NamedSharding(mesh, WHOLE) if whole and mesh else None,
                 compiler_options=ONE_CORE if one_core and on_cpu else None,
             )
             if (

@@ -84,7 +84,7 @@ def linked(points: Representation, encoded: Encoded) -> Representation:
     return Representation(points.similarity, points.encoder, encoded, points.view, *rest)
 
 
-@program()
+@program(whole=True)
 def _link(blocks: list[Encoded], view: View | None, copies: Array) -> tuple:
     """The blocks as one, their directions, a weight of 1 for each, and their neighbours."""
     encoded = jax.tree.map(lambda *each: jnp.concatenate(each), *blocks)
@@ -129,7 +129,7 @@ def _profile(landmarks: Landmarks) -> Representation:
     return Representation("profile", encoder, encoded, view, *rest)
 
 
-@program()
+@program(whole=True)
 def _survey_outline(
     blocks: list[Block], donors: Array | None, copies: Array, start: Array
 ) -> tuple[tuple, _Survey]:

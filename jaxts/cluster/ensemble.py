@@ -125,7 +125,7 @@ def vote(
     return map_blocks(shares, labels.T, block_rows(len(weights) * n_clusters))
 
 
-@program(static=("n_clusters", "n_members"))
+@program(static=("n_clusters", "n_members"), whole=True)
 def _compare_members(
     batches: list[Clustering], weights: Array, n_clusters: int, n_members: int
 ) -> tuple[Clustering, Standing]:
@@ -133,7 +133,7 @@ def _compare_members(
     return members, weigh_members(members.labels, n_clusters, weights > 0)
 
 
-@program(static=("casting",))
+@program(static=("casting",), whole=True)
 def _elect(
     members: Clustering, standing: Standing, aligned: Array, weights: Array, casting: Any
 ) -> Ensemble:

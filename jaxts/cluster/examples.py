@@ -110,7 +110,7 @@ def name_groups(groups: np.ndarray, examples: Examples) -> np.ndarray | None:
     return np.unique(names, return_inverse=True)[1][groups]
 
 
-@program()
+@program(whole=True)
 def _learn(
     points: Array, view: View | None, directions: Array, positions: Array, classes: Array
 ) -> tuple[Array, Array]:

@@ -193,7 +193,7 @@ def conclude(
     return judge, placed, medoids[:n_clusters]
 
 
-@program(static=("room", "renumber"))
+@program(static=("room", "renumber"), whole=True)
 def _conclude(
     encoded: Encoded,
     view: View | None,
@@ -209,12 +209,11 @@ def _conclude(
         labels, agreement, _ = rule.decide(directions, None)
     labels = best_labels(labels)
     if renumber and rule is None:
-        mass = cluster_sums(weights[:, None], labels, room)[:, 0]
-        # Each cluster's rank by falling size.
-        order = jnp.arange(room)
-        before = (mass[None] > mass[:, None]) | (
-            (mass[None] == mass[:, None]) & (order[None] < order[:, None])
-        )
+        mass, means = _means(directions[:, :1], weights, labels, room)
+        # Each cluster's rank by falling size. Where they lie settles a tie, so no seed does.
+        before = jnp.tri(room, k=-1, dtype=bool)
+        for key in (means[:, 0], mass):
+            before = jnp.where(key[None] == key[:, None], before, key[None] > key[:, None])
         labels = before.sum(axis=1, dtype=jnp.int32)[labels]
     extents, medoids = _measure(encoded, (weights > 0).astype(weights.dtype), labels, room)
     if rule is None and neighbors is None:
@@ -229,7 +228,7 @@ def _conclude(
     return Judge(view, rule, extents), placed, medoids, jnp.sum(extents.spreads > 0)
 
 
-@program()
+@program(whole=True)
 def _judge(judge: Judge, encoded: Encoded, neighbors: Neighbors | None) -> tuple:
     directions = directions_of(encoded.points, judge.view)
     labels, agreement, neighbors = judge.rule.decide(directions, neighbors)

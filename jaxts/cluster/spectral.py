@@ -154,7 +154,7 @@ def _modes(
     return slow_modes(graph, weights > 0, start), graph.weights.sum(axis=0)
 
 
-@program(static=("n_neighbors",))
+@program(static=("n_neighbors",), whole=True)
 def _embed(
     neighbors: Neighbors,
     weights: Array,
@@ -168,7 +168,7 @@ def _embed(
     return diffuse(modes, FADING / rate)
 
 
-@program(static=("n_neighbors",))
+@program(static=("n_neighbors",), whole=True)
 def _founders(
     neighbors: Neighbors, weights: Array, start: Array, n_neighbors: int, rank: Array
 ) -> tuple:
@@ -183,7 +183,7 @@ def _founders(
     return modes, jax.vmap(diffuse, (None, 0))(modes._replace(vectors=rows), times)
 
 
-@program()
+@program(whole=True)
 def _best_resolution(
     points: Array,
     weights: Array,
@@ -223,7 +223,7 @@ def rough_silhouette(points: Array, weights: Array, labels: Array, room: int) ->
     return matmul(weights, jnp.where((size > 1) & jnp.isfinite(outside), scores, 0)) / weights.sum()
 
 
-@program(static=("room",))
+@program(static=("room",), whole=True)
 def _from_tree(
     points: Array, weights: Array, tree: Tree, n_clusters: Array, room: int
 ) -> Clustering:

@@ -96,7 +96,7 @@ def _vote(points: Representation, n_points: int, settings: VoteSettings) -> tupl
     return conclude(points._replace(neighbors=None), None, room_for(n_clusters), ensemble)
 
 
-@program(static=("n_neighbors", "width"))
+@program(static=("n_neighbors", "width"), whole=True)
 def _embed(
     points: Array,
     whitening: View,

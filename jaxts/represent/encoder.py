@@ -157,7 +157,7 @@ def _each(kernel: Any, blocks: list[Block]) -> list:
     )
 
 
-@program(one_core=True)
+@program(one_core=True, whole=True)
 def _encode(encoder: Encoder, block: Block) -> Encoded:
     series, bins = standardise(block, encoder.donors), encoder.bins
     if bins is None:
@@ -168,7 +168,7 @@ def _encode(encoder: Encoder, block: Block) -> Encoded:
     return _steered(encoder, compress(parts, series.evidence, encoder.compression))
 
 
-@program(one_core=True)
+@program(one_core=True, whole=True)
 def _describe(encoder: Encoder, block: Block, n_sample: Array) -> tuple[Encoded, tuple, Bins]:
     """The block's points, its profiles, and the bins, refitted to its first `n_sample` if any."""
     series, given = standardise(block, encoder.donors), encoder.bins
@@ -189,7 +189,7 @@ def _steered(encoder: Encoder, encoded: Encoded) -> Encoded:
     return encoded._replace(points=matmul(encoded.points, encoder.steering))
 
 
-@program(static=("width", "n_views"))
+@program(static=("width", "n_views"), whole=True)
 def _fit_compression(
     sample: list[tuple],
     bins: Bins,
