@@ -57,11 +57,10 @@ class AlignedModel(_Clusters):
 def fit_aligned(series: Series, max_error: float, threshold: float, stages: Stages) -> AlignedModel:
     """Cluster the series in their given order. One pass serves all the thresholds of a sweep."""
     thresholds = stages.planned("threshold", threshold)
-    members, clusters = stages.once(
+    members, clusterings = stages.once(
         "sequential", (max_error, thresholds), lambda: _assign(series, max_error, thresholds)
     )
-    labels, medoids = clusters.result(thresholds.index(threshold))
-    return AlignedModel(members, labels, medoids, max_error, threshold)
+    return AlignedModel(members, *clusterings[threshold].result(), max_error, threshold)
 
 
 def predict_aligned(model: AlignedModel, series: Series) -> np.ndarray:
@@ -106,8 +105,8 @@ def validity(series: Series, labels: np.ndarray, max_error: float) -> float:
             similarities = pairwise(shape_similarity, [batch], batches)
             sums[batch.rows] = (similarities * fellows).sum(axis=1, dtype=float)
             bar.update()
-    order, sizes = np.argsort(labels, kind="stable"), np.bincount(labels)
-    medoids = order[_medoids(sums[order], sizes.cumsum() - sizes, sizes)]
+    sizes = np.bincount(labels)
+    medoids = np.lexsort((sums, labels))[sizes.cumsum() - sizes]
     centres, closest = _reduce(members[medoids], max_error), np.inf
     for batch in centres:
         similarities = pairwise(shape_similarity, [batch], centres)
@@ -116,88 +115,88 @@ def validity(series: Series, labels: np.ndarray, max_error: float) -> float:
     return float(sums[medoids].sum()) / len(series) / closest if closest else np.inf
 
 
+class _Members:
+    """One cluster's series and, for each, its summed similarity and largest distance to the rest."""
+
+    def __init__(self, dtype: np.dtype) -> None:
+        self.size = 0
+        self._columns = [np.zeros(4, each) for each in (np.intp, float, dtype)]
+
+    def add(
+        self, series: int, total: float, similarities: np.ndarray, distances: np.ndarray
+    ) -> tuple[int, float]:
+        """Take in a series whose similarities to the members sum to `total`.
+
+        Returns the medoid, and its largest distance.
+        """
+        if self.size == len(self._columns[0]):
+            self._columns = [np.append(column, np.zeros_like(column)) for column in self._columns]
+        self.size = size = self.size + 1
+        members, sums, radii = self._columns
+        members, sums, radii = members[:size], sums[:size], radii[:size]
+        members[-1] = series
+        sums += similarities.take(members)
+        np.maximum(radii, distances := distances.take(members), out=radii)
+        sums[-1], radii[-1] = total, distances[distances.argmax()]
+        medoid = sums.argmin()
+        return members[medoid], radii[medoid]
+
+
 class GrowingClusters:
-    """Clusters that take one series at a time, and keep their medoids up to date.
+    """Clusters that take one series at a time, and keep their medoids up to date."""
 
-    Many thresholds are followed at once. Each has a row of its own in every array.
-    """
+    def __init__(self, n_series: int, threshold: float) -> None:
+        self._threshold = threshold
+        self._clusters: list[_Members] = []
+        self._labels, self._medoids = np.zeros((2, n_series), np.intp)
+        self._radii = np.zeros(n_series)
 
-    def __init__(self, n_series: int, thresholds: np.ndarray, dtype: np.dtype) -> None:
-        self._thresholds = thresholds
-        self._rows = np.arange(len(thresholds))
-        self._n_clusters = np.zeros(len(thresholds), np.intp)
-        shape = len(thresholds), n_series
-        self._labels = np.full(shape, -1, np.int32)
-        self._medoids, self._sizes = np.zeros(shape, np.intp), np.zeros(shape, np.intp)
-        # For each series, over its fellow members: the summed similarity and the largest distance.
-        self._sums, self._radii = np.zeros(shape), np.zeros(shape, dtype)
-        # The labels again, as bins that one bincount fills for all thresholds.
-        self._bins = np.zeros(shape[::-1], np.intp)
+    def result(self) -> tuple[np.ndarray, np.ndarray]:
+        """The labels and the medoids."""
+        return self._labels.copy(), self._medoids[: len(self._clusters)].copy()
 
-    def result(self, row: int) -> tuple[np.ndarray, np.ndarray]:
-        """The labels and the medoids at one threshold."""
-        medoids = self._medoids[row, : self._n_clusters[row]]
-        return self._labels[row].astype(np.intp), medoids.copy()
+    def add(self, series: int, similarities: np.ndarray, distances: np.ndarray) -> None:
+        """Place the next series, given its comparisons with itself and all earlier ones."""
+        clusters = self._clusters
+        sums = np.bincount(self._labels[:series], similarities[:series])
+        label = self._choose(sums, distances) if clusters else 0
+        if label == len(clusters):
+            clusters.append(_Members(distances.dtype))
+        total = sums[label] if label < len(sums) else 0
+        self._labels[series] = label
+        self._medoids[label], self._radii[label] = clusters[label].add(
+            series, total, similarities, distances
+        )
 
-    def add(self, similarities: np.ndarray, distances: np.ndarray) -> None:
-        """Place a series, given its comparisons with all earlier ones and, last, with itself."""
-        series, rows = len(similarities) - 1, self._rows
-        clusters = self._choose(similarities[:-1], distances) if series else self._n_clusters.copy()
-        self._n_clusters += clusters == self._n_clusters
-        self._labels[:, series], self._bins[series] = clusters, clusters * len(rows) + rows
-        self._sizes[rows, clusters] = sizes = self._sizes[rows, clusters] + 1
-
-        # The members of the chosen clusters, threshold by threshold. The new series ends each.
-        joined = self._labels[:, : series + 1] == clusters.astype(np.int32)[:, None]
-        members = joined.ravel().nonzero()[0] - (rows * (series + 1)).repeat(sizes)
-        cells = members + (rows * self._labels.shape[1]).repeat(sizes)
-        ends = sizes.cumsum()
-        starts = ends - sizes
-
-        similarities, distances = similarities.take(members), distances.take(members)
-        sums = self._sums.take(cells) + similarities
-        radii = np.maximum(self._radii.take(cells), distances)
-        sums[ends - 1] = np.add.reduceat(similarities, starts, dtype=float)
-        radii[ends - 1] = np.maximum.reduceat(distances, starts)
-        self._sums.ravel()[cells], self._radii.ravel()[cells] = sums, radii
-        self._medoids[rows, clusters] = members[_medoids(sums, starts, sizes)]
-
-    def _choose(self, similarities: np.ndarray, distances: np.ndarray) -> np.ndarray:
-        rows, most = self._rows, self._n_clusters.max()
-        bins = self._bins[: len(similarities)].ravel()
-        weights = similarities.astype(float).repeat(len(rows))
-        sums = np.bincount(bins, weights, most * len(rows)).reshape(most, -1).T
-        unused = self._sizes[:, :most] == 0
-        sums[unused] = np.inf
-        clusters = sums.argmin(axis=1)
-        alike = sums[rows, clusters] <= self._sizes[rows, clusters] * self._thresholds
-        if alike.all():
-            return clusters
-        to_centres = np.where(unused, np.inf, distances.take(self._medoids[:, :most]))
-        nearest = to_centres.argmin(axis=1)
-        within = to_centres[rows, nearest] <= self._radii[rows, self._medoids[rows, nearest]]
-        return np.where(alike, clusters, np.where(within, nearest, self._n_clusters))
+    def _choose(self, sums: np.ndarray, distances: np.ndarray) -> int:
+        """The most alike cluster, or else the nearest one that reaches this far, or a new one."""
+        label = int(sums.argmin())
+        if sums[label] <= self._clusters[label].size * self._threshold:
+            return label
+        to_medoids = distances.take(self._medoids[: len(sums)])
+        label = int(to_medoids.argmin())
+        return label if to_medoids[label] <= self._radii[label] else len(sums)
 
 
 def _assign(
     series: Series, max_error: float, thresholds: tuple[float, ...]
-) -> tuple[np.ndarray, GrowingClusters]:
+) -> tuple[np.ndarray, dict[float, GrowingClusters]]:
     batches = _reduce(members := _scaled(series), max_error)
-    clusters = GrowingClusters(len(series), np.array(thresholds), members.dtype)
+    clusterings = {threshold: GrowingClusters(len(series), threshold) for threshold in thresholds}
     with progress("Assigning", len(series)) as bar:
         for index, batch in enumerate(batches):
-            similarities = pairwise(shape_similarity, [batch], batches[: index + 1])
-            distances = pairwise(outline_distance, [batch], batches[: index + 1])
-            for row, own in enumerate(range(batch.rows.start, batch.rows.stop)):
-                clusters.add(similarities[row, : own + 1], distances[row, : own + 1])
-            bar.update(len(distances))
-    return members, clusters
-
-
-def _medoids(sums: np.ndarray, starts: np.ndarray, sizes: np.ndarray) -> np.ndarray:
-    """Where each cluster, a run of `sums`, first has its least summed dissimilarity."""
-    least = (sums == np.minimum.reduceat(sums, starts).repeat(sizes)).nonzero()[0]
-    return least[least.searchsorted(starts)]
+            rows = (
+                pairwise(measure, [batch], batches[: index + 1])
+                for measure in (shape_similarity, outline_distance)
+            )
+            for own, (similarities, distances) in enumerate(
+                zip(*rows, strict=True), batch.rows.start
+            ):
+                similarities = similarities.astype(float)
+                for clusters in clusterings.values():
+                    clusters.add(own, similarities, distances)
+                bar.update()
+    return members, clusterings
 
 
 def _scaled(series: Series, length: int | None = None) -> np.ndarray:
