@@ -13,34 +13,34 @@ from sklearn.cluster import KMeans
 
 import jaxts
 from benchmarks import points
-from benchmarks.harness import PAUSE, duration, on_gpu
+from benchmarks.harness import PAUSE, Timing, result_header, result_row
 
 WARM_UP = 3
 
 Way = Literal["in place", "by id", "update"]
 
 
-def run(data: Path | None) -> None:
+def run(data: Path | None) -> Iterator[str]:
     name, sequoia = points.sequoia(data)
-    print("\n## DKCA, mean time per slice\n")
-    print("| case | jaxts | median | first slice | scikit-learn | speed-up | notes |")
-    print("|---|---|---|---|---|---|---|")
+    yield result_header("inertia")
     default, published = jaxts.DKCA(64), jaxts.DKCA.as_published(64)
     one_percent = len(sequoia) // 100
-    compare(f"{name}, 5 replaced", default, sequoia, 5, 100, "in place")
-    compare(f"{name}, 5 replaced, as published", published, sequoia, 5, 100, "in place")
-    compare(f"{name}, 5 removed and 5 appended, with ids", default, sequoia, 5, 100, "by id")
-    compare(f"{name}, 1% replaced", default, sequoia, one_percent, 30, "in place")
-    compare(f"{name}, 1% replaced, as published", published, sequoia, one_percent, 30, "in place")
-    for count in (5, one_percent):
-        compare(f"{name}, {count} replaced", jaxts.DKCA(8), sequoia, count, 100, "in place")
-    million, slices = points.blobs(10**6, 2, 200), 10 if on_gpu() else 30
-    compare("1,000,000 x 2, `update` of 5", jaxts.DKCA(64, n_init=1), million, 5, slices, "update")
+    yield compare(f"{name}, 5 replaced", default, sequoia, 5, 100, "in place")
+    yield compare("5, as published", published, sequoia, 5, 100, "in place")
+    yield compare("5, by id", default, sequoia, 5, 100, "by id")
+    yield compare("1%", default, sequoia, one_percent, 30, "in place")
+    yield compare("1%, as published", published, sequoia, one_percent, 30, "in place")
+    yield compare("5, k = 8", jaxts.DKCA(8), sequoia, 5, 100, "in place")
+    yield compare("1%, k = 8", jaxts.DKCA(8), sequoia, one_percent, 100, "in place")
+    million = points.blobs(10**6, 2, 200)
+    yield compare(
+        "1,000,000 x 2, `update` of 5", jaxts.DKCA(64, n_init=1), million, 5, 30, "update"
+    )
 
 
-def compare(case: str, model: jaxts.DKCA, X: np.ndarray, count: int, slices: int, way: Way) -> None:
+def compare(case: str, model: jaxts.DKCA, X: np.ndarray, count: int, slices: int, way: Way) -> str:
     """Run the whole stream through DKCA, then through scikit-learn from DKCA's centres."""
-    X = np.ascontiguousarray(X - X.mean(axis=0), np.float32)
+    X = points.centred(X)
     start = time.perf_counter()
     model.fit(X)
     first, ours = time.perf_counter() - start, []
@@ -54,7 +54,7 @@ def compare(case: str, model: jaxts.DKCA, X: np.ndarray, count: int, slices: int
     steps, runs = model.history_, {}
     for algorithm in ("lloyd", "elkan"):
         time.sleep(PAUSE)
-        theirs, ratios = runs[algorithm] = [], []
+        theirs, ratios = runs[algorithm.title()] = [], []
         for number, (snapshot, *_) in enumerate(stream(X, count, slices + WARM_UP, way)):
             settings = {"init": steps[number].centers, "tol": 0, "max_iter": 1000}
             peer = KMeans(model.n_clusters, n_init=1, algorithm=algorithm, **settings)
@@ -62,19 +62,11 @@ def compare(case: str, model: jaxts.DKCA, X: np.ndarray, count: int, slices: int
             peer.fit(snapshot)
             theirs.append(time.perf_counter() - start)
             ratios.append(steps[number + 1].inertia / peer.inertia_)
-    algorithm = min(runs, key=lambda name: sum(runs[name][0][WARM_UP:]))
-    theirs, ratios = runs[algorithm]
     time.sleep(PAUSE)
-
-    ours, theirs, summary = ours[WARM_UP:], theirs[WARM_UP:], model.summary()[WARM_UP + 1 :]
-    cells = [
-        f"{case}, k = {model.n_clusters}",
-        *map(duration, (np.mean(ours), np.median(ours), first, np.mean(theirs))),
-        f"{sum(theirs) / sum(ours):.1f}x {algorithm}",
-        f"{summary.n_iter.mean():.1f} iterations; {summary.repaired.sum()} of {slices} slices "
-        f"repaired; inertia {min(ratios):.4f} to {max(ratios):.4f} of scikit-learn's",
-    ]
-    print("| " + " | ".join(cells) + " |", flush=True)
+    peers = {name: np.mean(seconds[WARM_UP:]) for name, (seconds, _) in runs.items()}
+    ratios = runs[min(peers, key=peers.get)][1]
+    own = Timing(first, np.mean(ours[WARM_UP:]), model)
+    return result_row(case, own, peers, f"{max(ratios):.4f}")
 
 
 def stream(X: np.ndarray, count: int, slices: int, way: Way) -> Iterator[tuple[np.ndarray, ...]]:

@@ -1,13 +1,14 @@
-"""Time jaxts and its peers side by side, and print one table."""
+"""Time jaxts and its peers side by side, and give the results as lines of a Markdown table."""
 
 import platform
+import re
 import statistics
 import threading
 import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
-from functools import cache
+from importlib.metadata import distributions
 from importlib.util import find_spec
 from pathlib import Path
 
@@ -15,61 +16,37 @@ import jax
 import joblib
 import numpy as np
 import psutil
+from sklearn.metrics import adjusted_rand_score
 
-from jaxts.backend.precision import matmul
-
-ROUNDS = 9
-SECONDS_PER_CONTENDER = 2.0
+ROUNDS = 7
+SECONDS_PER_CONTENDER = 1.0
 # OpenMP and BLAS threads spin for a while after a call, which would slow the next contender.
 PAUSE = 0.15
+PEERS = {"scikit-learn", "faiss-cpu", "aeon", "tslearn", "dtaidistance", "tsdistances", "numba"}
+PEERS |= {"pandas", "torch", "flash-kmeans"}
+
+Calls = dict[str, Callable[[], object]]
 
 
 @dataclass
 class Timing:
     first: float
     warm: float
-    memory: float
-    """The largest rise in the process's memory during the first call, in bytes."""
-
     result: object
-
-
-@dataclass
-class Ceilings:
-    bandwidth: float
-    """Bytes read and written per second."""
-
-    matrix_rate: float
-    """Floating-point operations per second."""
 
 
 def installed(*modules: str) -> bool:
     return all(find_spec(module) for module in modules)
 
 
-def on_gpu() -> bool:
-    return jax.default_backend() == "gpu"
-
-
 def describe_machine() -> str:
-    kind = jax.devices()[0].device_kind
-    return f"{kind}, {joblib.cpu_count()} {platform.machine()} cores, JAX {jax.__version__}"
-
-
-@cache
-def card_ceilings() -> Ceilings:
-    """What this device reaches on a large copy and on a large full-precision float32 product."""
-    size = 8192 if on_gpu() else 2048
-    matrix = jax.random.normal(jax.random.key(0), (size, size))
-    large = jax.numpy.tile(matrix, (8, 1))
-    copy, product = jax.jit(lambda x: x + 1), jax.jit(matmul)
-    timings = measure(
-        {
-            "copy": lambda: copy(large).block_until_ready().shape,
-            "product": lambda: product(matrix, matrix).block_until_ready().shape,
-        }
-    )
-    return Ceilings(2 * large.nbytes / timings["copy"].warm, 2 * size**3 / timings["product"].warm)
+    info = Path("/proc/cpuinfo")
+    model = re.search(r"model name\s*: (.*)", info.read_text()) if info.exists() else None
+    processor = f"{joblib.cpu_count()} cores of {model[1] if model else platform.machine()}"
+    card = "" if jax.default_backend() == "cpu" else f"{jax.devices()[0].device_kind}, "
+    versions = {each.name.replace("_", "-"): each.version for each in distributions()}
+    peers = (f"{name} {versions[name]}" for name in sorted(PEERS & versions.keys()))
+    return f"{card}{processor}, JAX {jax.__version__}. Peers: {', '.join(peers)}."
 
 
 def load_ucr(folder: Path, name: str) -> tuple[np.ndarray, np.ndarray]:
@@ -79,16 +56,25 @@ def load_ucr(folder: Path, name: str) -> tuple[np.ndarray, np.ndarray]:
     return rows[:, 1:].astype(np.float32), rows[:, 0]
 
 
-def measure(calls: dict[str, Callable[[], object]]) -> dict[str, Timing]:
+def timed(call: Callable[[], object]) -> tuple[float, object]:
+    start = time.perf_counter()
+    result = call()
+    return time.perf_counter() - start, result
+
+
+def once(call: Callable[[], object]) -> Timing:
+    """For a slow call that has nothing left to compile."""
+    seconds, result = timed(call)
+    return Timing(seconds, seconds, result)
+
+
+def measure(calls: Calls) -> dict[str, Timing]:
     """Each call's first time, and the median of later ones. The calls take turns.
 
     A call must return only when its work is done.
     """
-    timings, warm = {}, {name: [] for name in calls}
-    for name, call in calls.items():
-        with watch_memory() as rise:
-            seconds, result = timed(call)
-        timings[name] = Timing(seconds, seconds, max(rise), result)
+    timings = {name: once(call) for name, call in calls.items()}
+    warm = {name: [] for name in calls}
     for _ in range(ROUNDS):
         for name, call in calls.items():
             if sum(warm[name]) < SECONDS_PER_CONTENDER:
@@ -102,66 +88,81 @@ def measure(calls: dict[str, Callable[[], object]]) -> dict[str, Timing]:
     return timings
 
 
-def heading(title: str) -> None:
-    print(f"\n## {title}\n")
-    print("| case | jaxts | first call | peak memory | fastest peer | speed-up | notes |")
-    print("|---|---|---|---|---|---|---|")
+@contextmanager
+def watch_memory() -> Iterator[list[int]]:
+    """Samples of the process's resident bytes, from the start of the block to its end."""
+    process, done = psutil.Process(), threading.Event()
+    used = [process.memory_info().rss]
+
+    def sample() -> None:
+        while not done.wait(0.005):
+            used.append(process.memory_info().rss)
+
+    watcher = threading.Thread(target=sample)
+    watcher.start()
+    try:
+        yield used
+    finally:
+        done.set()
+        watcher.join()
 
 
 def race(
     case: str,
     ours: Callable[[], object],
-    peers: dict[str, Callable[[], object]],
-    note: Callable[[dict[str, Timing]], str] | None = None,
-) -> dict[str, Timing]:
-    """Time `ours` (under the name "jaxts") and the `peers`, and print a row.
+    peers: Calls,
+    note: Callable[[object, object], str] | None = None,
+    slow: bool = False,
+) -> str:
+    """Time `ours` and the `peers`, and give the row. `slow` peers run once: compile them first.
 
-    `note` can check the results, and says so in the last column.
+    `note` makes a last cell from our result and that of the fastest peer.
     """
-    timings = measure({"jaxts": ours, **peers})
-    own = timings["jaxts"]
-    ranked = sorted(peers, key=lambda name: timings[name].warm)
-    times = [f"{name} {duration(timings[name].warm)}" for name in ranked]
-    cells = [
-        case,
-        duration(own.warm),
-        duration(own.first),
-        f"{own.memory / 1e6:,.0f} MB",
-        times[0] if peers else "",
-        f"{timings[ranked[0]].warm / own.warm:.2f}x" if peers else "",
-        "; ".join(times[1:] + ([note(timings)] if note else [])),
-    ]
-    print("| " + " | ".join(cells) + " |", flush=True)
-    return timings
+    timings = measure({"jaxts": ours} | ({} if slow else peers))
+    own = timings.pop("jaxts")
+    if slow:
+        timings = {name: once(call) for name, call in peers.items()}
+    if not timings:
+        return result_row(case, own, {})
+    fastest = min(timings.values(), key=lambda timing: timing.warm)
+    notes = [note(own.result, fastest.result)] if note else []
+    return result_row(case, own, {name: timing.warm for name, timing in timings.items()}, *notes)
+
+
+def agreement(classes: np.ndarray, *labellings: np.ndarray) -> str:
+    """A note that gives each side's adjusted Rand index."""
+    return "/".join(f"{adjusted_rand_score(classes, labels):.2f}" for labels in labellings)
+
+
+def result_header(*more: str) -> str:
+    return header("case", "warm", "first", "fastest peer", "speed-up", *more)
+
+
+def result_row(case: str, own: Timing, peers: dict[str, float], *more: str) -> str:
+    rival = ["", ""]
+    if peers:
+        name = min(peers, key=peers.get)
+        rival = [f"{name} {duration(peers[name])}", speed_up(peers[name] / own.warm)]
+    return row(case, duration(own.warm), duration(own.first), *rival, *more)
+
+
+def header(*names: str) -> str:
+    return f"\n{row(*names)}\n{'|'.join(['---'] * len(names))}"
+
+
+def row(*cells: object) -> str:
+    return " | ".join(map(str, cells)).rstrip()
 
 
 def duration(seconds: float) -> str:
     return f"{seconds:.3g} s" if seconds >= 0.9995 else f"{seconds * 1e3:.3g} ms"
 
 
-def timed(call: Callable[[], object]) -> tuple[float, object]:
-    start = time.perf_counter()
-    result = call()
-    return time.perf_counter() - start, result
+def speed_up(ratio: float) -> str:
+    """Rounded down, so that a near miss does not read as a whole number."""
+    digits = 0 if ratio >= 10 else 1 if ratio >= 1 else 2
+    return f"{int(ratio * 10**digits) / 10**digits:.{digits}f}x"
 
 
-@contextmanager
-def watch_memory() -> Iterator[list[float]]:
-    """Sample the rise in resident memory, the compiler's included, plus the device's own."""
-    process, device, done = psutil.Process(), jax.devices()[0], threading.Event()
-
-    def used() -> float:
-        return process.memory_info().rss + (device.memory_stats() or {}).get("bytes_in_use", 0)
-
-    def sample() -> None:
-        while not done.wait(0.002):
-            rise.append(used() - before)
-
-    before, rise = used(), [0.0]
-    watcher = threading.Thread(target=sample)
-    watcher.start()
-    try:
-        yield rise
-    finally:
-        done.set()
-        watcher.join()
+def size(X: np.ndarray) -> str:
+    return f"{len(X):,} x {X.shape[1]:,}"

@@ -1,6 +1,6 @@
 """NPEC as published, beside the same pipeline in scikit-learn and SciPy."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from functools import partial
 from pathlib import Path
 from typing import Self
@@ -13,14 +13,13 @@ from scipy.special import xlogy
 from sklearn.base import BaseEstimator, ClusterMixin, TransformerMixin
 from sklearn.cluster import KMeans
 from sklearn.decomposition import PCA
-from sklearn.metrics import adjusted_rand_score
 from sklearn.neighbors import NearestNeighbors
 from sklearn.pipeline import make_pipeline
 from sklearn.utils import check_array
 
 import jaxts
-from benchmarks.harness import heading, load_ucr, race
-from jaxts.datasets import control_charts
+from benchmarks.harness import agreement, race, result_header
+from benchmarks.points import face_all
 
 MEMBERS = 100
 
@@ -84,21 +83,13 @@ def tables(labels: np.ndarray, others: np.ndarray, k: int) -> np.ndarray:
     return np.bincount(cells.ravel(), minlength=len(others) * k * k).reshape(-1, k, k)
 
 
-def run(data: Path | None) -> None:
-    heading(f"NPEC as published, {MEMBERS} members")
-    cases = {"control charts": control_charts(5000, 128)}
-    if data:
-        cases = {"FaceAll": load_ucr(data / "ucr", "FaceAll"), **cases}
-    for name, (X, y) in cases.items():
-        X, k = X.astype(np.float32), len(set(y))
-        race(
-            f"{name}, {len(X):,} x {X.shape[1]}, k = {k}",
-            partial(jaxts.NPEC.as_published(k, n_members=MEMBERS).fit_predict, X),
-            {"scikit-learn and SciPy": partial(make_pipeline(NPE(), Vote(k)).fit_predict, X)},
-            partial(_scores, y),
-        )
-
-
-def _scores(y: np.ndarray, timings: dict) -> str:
-    ours, theirs = (adjusted_rand_score(y, timing.result) for timing in timings.values())
-    return f"ARI {ours:.2f} against {theirs:.2f}"
+def run(data: Path | None) -> Iterator[str]:
+    name, X, classes = face_all(data)
+    X, k = X.astype(np.float32), len(set(classes))
+    yield result_header("ARI")
+    yield race(
+        f"{name}, k = {k}",
+        partial(jaxts.NPEC.as_published(k, n_members=MEMBERS).fit_predict, X),
+        {"scikit-learn": partial(make_pipeline(NPE(), Vote(k)).fit_predict, X)},
+        partial(agreement, classes),
+    )

@@ -1,68 +1,44 @@
-"""Time and memory of the defaults as the series grow many, and what landmarks cost in quality.
+"""Time and memory at ten times the series. Each fit has a process of its own.
 
-python -m benchmarks.scale MODEL N times one fit, in a process of its own.
+python -m benchmarks.scale CASE N times one fit.
 """
 
-import resource
 import subprocess
 import sys
-import time
+from collections.abc import Iterator
+from functools import partial
 from pathlib import Path
 
-import numpy as np
-from sklearn.metrics import adjusted_rand_score
-
 import jaxts
-from benchmarks.harness import load_ucr, on_gpu
+from benchmarks.harness import duration, header, row, timed, watch_memory
+from benchmarks.points import many_series
 
-MODELS = {"SDCTS()": jaxts.SDCTS(), "NPEC(3)": jaxts.NPEC(3)}
-SIZES = (10_000, 100_000, 1_000_000)
-
-
-def run(data: Path | None) -> None:
-    print("\n## Many series of 128 steps\n")
-    print("| model | series | warm fit | first fit of 10,000 | peak memory of the process | ARI |")
-    print("|---|---|---|---|---|---|", flush=True)
-    for name in MODELS:
-        # A GPU has one owner, and the whole run has a time limit.
-        if on_gpu():
-            time_fit(name, SIZES[1])
-            continue
-        for size in SIZES:
-            subprocess.run([sys.executable, "-m", "benchmarks.scale", name, str(size)], check=True)
-    if data is not None and not on_gpu():
-        compare_with_exact(*load_ucr(data / "ucr_large", "Crop"))
+# The model, what its series are suited to, their length, and their smaller number.
+CASES = {
+    "outline": (jaxts.SDCTS(), "outline", 128, 100_000),
+    "profile": (jaxts.SDCTS(), "profile", 128, 100_000),
+    "DTW": (jaxts.TimeSeriesKMeans(10), "profile", 48, 30_000),
+}
+WARM_UP = 10_000
 
 
-def time_fit(name: str, size: int) -> None:
-    X, classes = np.empty((size, 128), np.float32), np.empty(size, int)
-    for start in range(0, size, SIZES[0]):
-        rows = slice(start, start + SIZES[0])
-        X[rows], classes[rows] = jaxts.datasets.cylinder_bell_funnel(SIZES[0], random_state=start)
-    seconds = []
-    for series in (X[: SIZES[0]], X):
-        start = time.perf_counter()
-        labels = MODELS[name].fit_predict(series)
-        seconds.append(time.perf_counter() - start)
-    peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / (
-        1e9 if sys.platform == "darwin" else 1e6
-    )
-    cells = f"{seconds[1]:.2f} s | {seconds[0]:.1f} s | {peak:.2f} GB"
-    print(
-        f"| {name} | {size:,} | {cells} | {adjusted_rand_score(classes, labels):.2f} |", flush=True
-    )
+def run(data: Path | None) -> Iterator[str]:
+    yield header("case", "fit", "peak memory", "ten times the series", "peak memory")
+    for case, (*_, length, count) in CASES.items():
+        commands = ([sys.executable, "-m", __name__, case, str(n)] for n in (count, 10 * count))
+        cells = (subprocess.check_output(command, text=True).strip() for command in commands)
+        yield row(f"{case}, {count:,} x {length}", *cells)
 
 
-def compare_with_exact(X: np.ndarray, classes: np.ndarray) -> None:
-    print("\n| ARI on Crop, mean of 3 seeds | landmarks | all series |\n|---|---|---|")
-    for model in (jaxts.SDCTS(), jaxts.SDCTS(24), jaxts.NPEC(24)):
-        name, cells = repr(model), []
-        for n_landmarks in (model.n_landmarks, None):
-            model.set_params(n_landmarks=n_landmarks)
-            runs = [model.set_params(random_state=seed).fit_predict(X) for seed in range(3)]
-            cells.append(f"{np.mean([adjusted_rand_score(classes, run) for run in runs]):.3f}")
-        print(f"| {name} | {' | '.join(cells)} |", flush=True)
+def time_fit(case: str, count: int) -> str:
+    model, representation, length, _ = CASES[case]
+    X, _ = many_series(representation, count, length)
+    with watch_memory() as used:
+        model.fit(X[:WARM_UP])
+        seconds, _ = timed(partial(model.fit, X))
+    iterations = f", {model.n_iter_} iterations" if hasattr(model, "n_iter_") else ""
+    return row(duration(seconds) + iterations, f"{max(used) / 1e9:.2f} GB")
 
 
 if __name__ == "__main__":
-    time_fit(sys.argv[1], int(sys.argv[2]))
+    print(time_fit(sys.argv[1], int(sys.argv[2])))

@@ -1,29 +1,38 @@
-"""Sweeps of SDCTS, beside one single fit. A speed-up of 0.2x means that it costs five fits."""
+"""Sweeps with their scores, beside the loop that a user of scikit-learn would write."""
 
+from collections.abc import Iterable, Iterator
 from functools import partial
 from pathlib import Path
 
 import numpy as np
+from sklearn.cluster import KMeans
+from sklearn.metrics import silhouette_score
 
 import jaxts
-from benchmarks.harness import heading, load_ucr, race
-from jaxts.datasets import control_charts
+from benchmarks import minirocket, points
+from benchmarks.harness import installed, race, result_header
 
 
-def run(data: Path | None) -> None:
-    heading("Sweeps of 50 settings, with their scores, beside a single fit")
-    cases = {"control charts": control_charts(1000)[0]}
-    if data:
-        cases = {name: load_ucr(data / "ucr", name)[0] for name in ("SyntheticControl", "FaceAll")}
-    sweeps = [
-        (jaxts.SDCTS.as_published(), {"threshold": np.linspace(0.1, 0.3, 50)}),
-        (jaxts.SDCTS(), {"resolution": np.geomspace(0.25, 4, 50)}),
-    ]
-    for name, X in cases.items():
-        for model, grid in sweeps:
-            race(
-                f"{next(iter(grid))}, {name}",
-                partial(jaxts.sweep, model, X, grid),
-                {"one fit": partial(model.fit, X)},
-                lambda timings: f"{timings['jaxts'].warm / timings['one fit'].warm:.1f} fits",
-            )
+def run(data: Path | None) -> Iterator[str]:
+    yield result_header()
+    name, X = points.sequoia(data)
+    X, counts = points.centred(X), range(2, 66)
+    ours = partial(jaxts.sweep, jaxts.KMeans(), X, {"n_clusters": counts})
+    peers = {"scikit-learn": partial(loop, X, counts, 1)}
+    yield race(f"`KMeans`, 64 k, {name}", ours, peers, slow=True)
+    if installed("aeon"):
+        name, X, _ = points.face_all(data)
+        counts = range(2, 22)
+        ours = partial(jaxts.sweep, jaxts.SDCTS(), X, {"n_clusters": counts})
+        yield race(f"`SDCTS`, 20 k, {name}", ours, {"MiniRocket": partial(rocket_loop, X, counts)})
+
+
+def loop(X: np.ndarray, counts: Iterable[int], n_init: int) -> None:
+    """Silhouettes are taken on as many points as `jaxts.sweep` takes them on."""
+    for k in counts:
+        labels = KMeans(k, n_init=n_init, random_state=0).fit_predict(X)
+        silhouette_score(X, labels, sample_size=1024, random_state=0)
+
+
+def rocket_loop(X: np.ndarray, counts: Iterable[int]) -> None:
+    loop(minirocket.Features().fit_transform(X), counts, 10)

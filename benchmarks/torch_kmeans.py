@@ -1,4 +1,4 @@
-"""Lloyd's iteration in PyTorch, in full float32."""
+"""Lloyd's iteration in PyTorch, in full float32, and in flash-kmeans."""
 
 import numpy as np
 import torch
@@ -7,8 +7,14 @@ torch.backends.cuda.matmul.allow_tf32 = False
 DEVICE = "cuda" if torch.cuda.is_available() else "cpu"
 
 
-def on_device(array: np.ndarray) -> torch.Tensor:
-    return torch.from_numpy(array).to(DEVICE)
+def on_device(array: np.ndarray | torch.Tensor) -> torch.Tensor:
+    return torch.as_tensor(array, device=DEVICE)
+
+
+def finished(tensor: torch.Tensor) -> torch.Tensor:
+    if tensor.is_cuda:
+        torch.cuda.synchronize()
+    return tensor
 
 
 def lloyd(points: torch.Tensor, centres: torch.Tensor, max_iter: int) -> tuple[np.ndarray, int]:
@@ -24,3 +30,19 @@ def lloyd(points: torch.Tensor, centres: torch.Tensor, max_iter: int) -> tuple[n
         centres = torch.where(sums[:, -1:] > 0, sums[:, :-1] / sums[:, -1:], centres)
         previous = labels
     return labels.int().cpu().numpy(), n_iter
+
+
+def flash(
+    points: torch.Tensor, centres: torch.Tensor, max_iter: int, dtype: torch.dtype
+) -> tuple[np.ndarray, int]:
+    """flash-kmeans 0.3, with its estimator's tolerance. Triton multiplies float32 as TF32."""
+    from flash_kmeans import batch_kmeans_Euclid
+
+    labels, _, n_iter = batch_kmeans_Euclid(
+        points[None].to(dtype),
+        len(centres),
+        max_iters=max_iter,
+        tol=1e-8,
+        init_centroids=centres[None].to(dtype),
+    )
+    return labels[0].int().cpu().numpy(), n_iter

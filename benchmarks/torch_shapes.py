@@ -2,6 +2,8 @@
 
 import torch
 
+from benchmarks.torch_kmeans import on_device
+
 ROWS = 512
 
 
@@ -58,5 +60,5 @@ def compare(slopes, starts):
 
 def shape_similarity(X, max_error):
     """NumPy in and out."""
-    X = torch.from_numpy(X).cuda()
+    X = on_device(X)
     return compare(*outlines(X, feature_points(X, max_error))).cpu().numpy()

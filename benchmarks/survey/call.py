@@ -3,9 +3,10 @@
 from collections.abc import Callable
 from typing import Any, NamedTuple
 
+import numpy as np
 import pandas as pd
 
-from benchmarks.survey.inputs import FORMS, classes
+from benchmarks.survey.inputs import FORMS, classes, days
 
 LINEAR = (50, 3000, 30_000)
 ALL_PAIRS = (50, 600, 6000)
@@ -24,6 +25,19 @@ class Call(NamedTuple):
 
     sizes: tuple[int, ...] = LINEAR
     forms: tuple[str, ...] = EVERY_FORM
+    series: Callable[[int], np.ndarray] = days
+    same_work: Callable[[Any], bool] = lambda result: True
+    """Whether the peer is a fair one for the call that gave this result."""
+
+    listed: bool = False
+    """Whether docs/speed.md has a row for it."""
+
+    headline: bool = False
+    """Whether it is timed in all its forms by default, and not only as an array."""
+
+    @property
+    def is_command(self) -> bool:
+        return self.name.startswith("jaxts ")
 
 
 def plain(function: Callable, *arguments: Any) -> Prepare:

@@ -8,8 +8,7 @@ from collections.abc import Callable, Iterator
 from pathlib import Path
 
 from benchmarks.survey.call import ARRAY, Call, Prepare
-from benchmarks.survey.estimators import ROCKET_NAME
-from benchmarks.survey.inputs import FOLDER, K, months_file, wide_file
+from benchmarks.survey.inputs import FOLDER, K, days_file, months_file
 
 MODEL = Path(FOLDER.name, "command-model")
 READ = "import sys, joblib, pandas as pd; X = pd.read_csv(sys.argv[1], index_col=0)\n"
@@ -36,7 +35,7 @@ for _, month in X.groupby('month'):
     month[['id']].assign(cluster=model.labels_).to_csv(sys.stdout)"""
 
 
-def process(*arguments: object, file: Callable[[int], Path] | None = wide_file) -> Prepare:
+def process(*arguments: object, file: Callable[[int], Path] | None = days_file) -> Prepare:
     """Its first call meets an empty compilation cache."""
 
     def prepare(X: list) -> Callable:
@@ -49,7 +48,7 @@ def process(*arguments: object, file: Callable[[int], Path] | None = wide_file) 
 
 def every_command() -> Iterator[Call]:
     def call(
-        name: str, arguments: list, peer: str, script: str, file: Callable = wide_file
+        name: str, arguments: list, peer: str, script: str, file: Callable = days_file
     ) -> Call:
         ours = process("-m", "jaxts", name, *arguments, file=file)
         return Call(
@@ -59,10 +58,11 @@ def every_command() -> Iterator[Call]:
             process("-c", READ + script, file=file),
             sizes=(50, 30_000),
             forms=ARRAY,
+            listed=True,
         )
 
-    yield call("cluster", ["-k", K, "--save", MODEL], ROCKET_NAME, CLUSTER + WRITE)
-    yield call("predict", [MODEL], ROCKET_NAME, PREDICT + WRITE)
-    yield call("sweep", ["--grid", "n_clusters=4..11"], ROCKET_NAME, SWEEP)
+    yield call("cluster", ["-k", K, "--save", MODEL], "MiniRocket", CLUSTER + WRITE)
+    yield call("predict", [MODEL], "MiniRocket", PREDICT + WRITE)
+    yield call("sweep", ["--grid", "n_clusters=4..11"], "MiniRocket", SWEEP)
     yield call("track", ["-k", K, "--time", "month"], "scikit-learn", TRACK, months_file)
     yield Call("jaxts demo", process("-m", "jaxts", "demo", file=None), sizes=(50,), forms=ARRAY)

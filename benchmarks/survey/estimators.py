@@ -5,18 +5,18 @@ from collections.abc import Callable, Iterator
 from functools import cache, partial
 from itertools import cycle
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import joblib
 import matplotlib.pyplot as plt
 import numpy as np
 from sklearn.base import clone
 from sklearn.cluster import KMeans
-from sklearn.metrics import silhouette_score
 from sklearn.pipeline import make_pipeline
 
 import jaxts
 from benchmarks import minirocket, npec
+from benchmarks.defaults import scaled_kmeans
 from benchmarks.survey import peers
 from benchmarks.survey.call import (
     ALL_PAIRS,
@@ -29,96 +29,150 @@ from benchmarks.survey.call import (
     with_classes,
     with_result,
 )
-from benchmarks.survey.inputs import FOLDER, K, days, months
+from benchmarks.survey.inputs import FOLDER, K, days, months, plain_days
+from benchmarks.sweeps import loop, rocket_loop
 
 TRAINING = 1000
-ROCKET, ROCKET_NAME = minirocket.kmeans(K), "MiniRocket, k-means"
-ESTIMATORS = [
-    ("SDCTS()", jaxts.SDCTS(), ["predict", "membership"], ROCKET_NAME, ROCKET, LINEAR),
-    ("SDCTS(k)", jaxts.SDCTS(K), [], ROCKET_NAME, ROCKET, LINEAR),
-    (
-        "NPEC(k)",
+ROCKET = minirocket.kmeans(K)
+
+
+class Pair(NamedTuple):
+    """An estimator, its methods besides `fit`, and its peer."""
+
+    name: str
+    model: Any
+    methods: list[str]
+    peer_name: str
+    peer: Any
+    sizes: tuple[int, ...] = LINEAR
+    representation: str | None = None
+    """What the estimator must choose for the peer to do the same work."""
+
+    @property
+    def series(self) -> Callable:
+        return plain_days if self.representation == "outline" else days
+
+    def chosen_by(self, model: Any) -> bool:
+        return self.representation is None or model.similarity_ == self.representation
+
+
+PAIRS = [
+    Pair(
+        "outline SDCTS", jaxts.SDCTS(), ["predict"], "k-means", scaled_kmeans(5), LINEAR, "outline"
+    ),
+    Pair(
+        "profile SDCTS",
+        jaxts.SDCTS(),
+        ["predict", "membership"],
+        "MiniRocket",
+        ROCKET,
+        LINEAR,
+        "profile",
+    ),
+    Pair("profile SDCTS(k)", jaxts.SDCTS(K), [], "MiniRocket", ROCKET, LINEAR, "profile"),
+    Pair(
+        "NPEC",
         jaxts.NPEC(K),
         ["predict", "vote_share", "membership"],
-        "MiniRocket, 100 k-means",
+        "MiniRocket, vote",
         make_pipeline(minirocket.Features(), npec.Vote(K)),
         LINEAR,
+        "profile",
     ),
-    (
-        "ShapeProfile()",
-        jaxts.ShapeProfile(),
-        ["transform"],
-        "MiniRocket",
-        peers.SampledFeatures(),
-        LINEAR,
+    Pair(
+        "ShapeProfile", jaxts.ShapeProfile(), ["transform"], "MiniRocket", peers.SampledFeatures()
     ),
-    (
+    Pair(
         "published SDCTS",
         jaxts.SDCTS.as_published(),
         ["predict"],
-        "Numba, average linkage",
+        "Numba",
         peers.LinkedShapes(),
         ALL_PAIRS,
     ),
-    (
+    Pair(
         "published NPEC",
         jaxts.NPEC.as_published(K),
         ["predict"],
-        "scikit-learn, SciPy",
+        "scikit-learn",
         make_pipeline(npec.NPE(), npec.Vote(K)),
         ALL_PAIRS,
     ),
-    ("NPE()", jaxts.NPE(), ["transform"], "scikit-learn, SciPy", npec.NPE(), ALL_PAIRS),
-    (
-        "KMeans(k)",
+    Pair("NPE", jaxts.NPE(), ["transform"], "scikit-learn", npec.NPE(), ALL_PAIRS),
+    Pair(
+        "KMeans",
         jaxts.KMeans(K),
         ["predict", "transform", "score"],
         "scikit-learn",
         KMeans(K, random_state=0),
-        LINEAR,
     ),
 ]
 
 
+@cache
 def fitting(model: Any) -> Prepare:
     return lambda _: lambda X: clone(model).fit(X)
 
 
 @cache
-def trained(model: Any) -> Any:
-    return clone(model).fit(days(TRAINING, seed=1))
+def trained(model: Any, series: Callable) -> Any:
+    return clone(model).fit(series(TRAINING, seed=1))
 
 
-def using(model: Any, method: str) -> Prepare:
-    return lambda _: getattr(trained(model), method)
+@cache
+def using(model: Any, method: str, series: Callable = days) -> Prepare:
+    return lambda _: getattr(trained(model, series), method)
 
 
 def estimators() -> Iterator[Call]:
-    for name, model, methods, peer_name, peer, sizes in ESTIMATORS:
-        forms = ("array", "file") if isinstance(model, jaxts.KMeans) else EVERY_FORM
-        rivals = [peer]
-        if isinstance(peer, KMeans):
-            rivals = [clone(peer).set_params(algorithm=each) for each in peers.ALGORITHMS]
-        fits = tuple(map(fitting, rivals))
-        yield Call(f"{name}.fit", fitting(model), peer_name, fits, sizes, forms)
-        for method in methods:
-            theirs = using(peer, method if hasattr(peer, method) else "predict")
-            yield Call(f"{name}.{method}", using(model, method), peer_name, theirs, LINEAR, forms)
+    for pair in PAIRS:
+        yield from calls_of(pair)
 
-    def steered(X: Any, labels: np.ndarray) -> None:
-        jaxts.SDCTS(K).fit(X, examples=np.where(np.arange(len(labels)) < 3 * K, labels, -1))
+    def steered(X: Any, labels: np.ndarray) -> Any:
+        return jaxts.SDCTS(K).fit(X, examples=np.where(np.arange(len(labels)) < 3 * K, labels, -1))
 
-    yield Call("SDCTS(k).fit, examples", with_classes(steered), ROCKET_NAME, fitting(ROCKET))
+    yield Call(
+        "SDCTS.fit, examples",
+        with_classes(steered),
+        "MiniRocket",
+        fitting(ROCKET),
+        same_work=lambda model: model.similarity_ == "profile",
+    )
+
+
+def calls_of(pair: Pair) -> Iterator[Call]:
+    name, model, methods, peer_name, peer, sizes, representation = pair
+    rivals, forms = [peer], EVERY_FORM
+    if isinstance(peer, KMeans):
+        rivals = [clone(peer).set_params(algorithm=each) for each in peers.ALGORITHMS]
+        forms = ("array", "file")
+    call = partial(Call, peer_name=peer_name, forms=forms, series=pair.series)
+    yield call(
+        f"{name}.fit",
+        fitting(model),
+        peer=tuple(map(fitting, rivals)),
+        sizes=sizes,
+        same_work=pair.chosen_by,
+        listed=True,
+        headline=representation == "outline",
+    )
+    for method in methods:
+        yield call(
+            f"{name}.{method}",
+            using(model, method, pair.series),
+            peer=using(peer, method if hasattr(peer, method) else "predict", pair.series),
+            same_work=lambda _: pair.chosen_by(trained(model, pair.series)),
+            listed=method == "predict" and isinstance(model, jaxts.SDCTS | jaxts.KMeans),
+        )
 
 
 def single_series() -> Iterator[Call]:
     """Beside the quickest `predict` that scikit-learn has, whatever the model's own peer."""
     peer = using(KMeans(K, random_state=0), "predict")
-    models = [(name, model) for name, model, methods, *_ in ESTIMATORS if "predict" in methods]
-    for name, model in [*models, ("DKCA(k)", jaxts.DKCA(K))]:
-        yield Call(
-            f"{name}.predict, one", using(model, "predict"), "KMeans.predict", peer, (1,), ARRAY
-        )
+    models = [(pair.name, pair.model, pair.series) for pair in PAIRS if "predict" in pair.methods]
+    for name, model, series in [*models, ("DKCA", jaxts.DKCA(K), days)]:
+        ours = using(model, "predict", series)
+        yield Call(f"{name}.predict, one", ours, "KMeans.predict", peer, (1,), ARRAY, series)
 
 
 def tracking() -> Iterator[Call]:
@@ -152,8 +206,17 @@ def tracking() -> Iterator[Call]:
 
         return tuple(partial(prepare, each) for each in peers.ALGORITHMS)
 
-    def call(name: str, ours: Prepare, peer: Any = (), model: str = "DKCA(k)") -> Call:
-        return Call(f"{model}.{name}", ours, "scikit-learn" if peer else "", peer, LINEAR, ARRAY)
+    def call(name: str, ours: Prepare, peer: Any = (), model: str = "DKCA") -> Call:
+        listed = model == "DKCA" and name in ("fit", "partial_fit", "update")
+        return Call(
+            f"{model}.{name}",
+            ours,
+            "scikit-learn" if peer else "",
+            peer,
+            LINEAR,
+            ARRAY,
+            listed=listed,
+        )
 
     def monthly(function: Callable) -> Prepare:
         return with_result(lambda _, slices: function(slices), lambda X: months(len(X)))
@@ -161,9 +224,9 @@ def tracking() -> Iterator[Call]:
     def of_tracked(function: Callable) -> Prepare:
         return with_result(lambda _, model: function(model), lambda X: tracked(len(X)))
 
-    for name, model in [("DKCA(k)", jaxts.DKCA(K)), ("published DKCA", jaxts.DKCA.as_published(K))]:
+    for name, model in [("DKCA", jaxts.DKCA(K)), ("published DKCA", jaxts.DKCA.as_published(K))]:
         theirs = tuple(monthly(partial(peers.track, k=K, algorithm=a)) for a in peers.ALGORITHMS)
-        yield call("fit, 12 slices", monthly(model.fit), theirs, name)
+        yield call("fit", monthly(model.fit), theirs, name)
         yield call("partial_fit", partial(snapshots, model), warm_starts(), name)
     yield call("update", updates, warm_starts(5))
     yield call(
@@ -185,11 +248,6 @@ def models() -> Iterator[Call]:
     def saved(save: Callable, load: Callable) -> Prepare:
         return with_result(lambda *_: load(path), lambda X: save(jaxts.SDCTS(K).fit(X), path))
 
-    def loop(points: np.ndarray, n_init: int) -> None:
-        for k in grid["n_clusters"]:
-            labels = KMeans(k, n_init=n_init, random_state=0).fit_predict(points)
-            silhouette_score(points, labels, sample_size=1024, random_state=0)
-
     ours, theirs = (
         of_model(lambda m, _, save=save: save(m, path)) for save in (jaxts.save, joblib.dump)
     )
@@ -206,11 +264,17 @@ def models() -> Iterator[Call]:
     yield Call(
         "sweep, SDCTS",
         plain(partial(jaxts.sweep, jaxts.SDCTS()), grid),
-        ROCKET_NAME,
-        plain(lambda X: loop(minirocket.Features().fit_transform(X), 10)),
+        "MiniRocket",
+        plain(rocket_loop, grid["n_clusters"]),
     )
     ours = plain(partial(jaxts.sweep, jaxts.KMeans()), grid)
-    yield Call("sweep, KMeans", ours, "scikit-learn", plain(loop, 1), forms=("array", "file"))
+    yield Call(
+        "sweep, KMeans",
+        ours,
+        "scikit-learn",
+        plain(loop, grid["n_clusters"], 1),
+        forms=("array", "file"),
+    )
     for name in ("clusters", "similarity", "embedding"):
         yield Call(f"plot.{name}", of_model(partial(drawn, getattr(jaxts.plot, name))), forms=ARRAY)
     draw = plain(lambda X: drawn(jaxts.plot.feature_points, X[0]))

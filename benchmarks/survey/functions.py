@@ -13,7 +13,7 @@ import jaxts
 from benchmarks import numba_shapes
 from benchmarks.survey import peers
 from benchmarks.survey.call import ALL_PAIRS, ARRAY, Call, Prepare, plain, with_classes, with_result
-from benchmarks.survey.inputs import wide_file
+from benchmarks.survey.inputs import days_file
 from benchmarks.survey.peers import MAX_ERROR
 
 
@@ -23,7 +23,12 @@ def shapes() -> Iterator[Call]:
             getattr(jaxts, name), **{"ratio" if name == "compress" else "max_error": setting}
         )
         return Call(
-            name, plain(ours), "Numba", plain(getattr(numba_shapes, name), setting), **others
+            name,
+            plain(ours),
+            "Numba",
+            plain(getattr(numba_shapes, name), setting),
+            listed=True,
+            **others,
         )
 
     yield against_numba("feature_points", MAX_ERROR)
@@ -65,7 +70,7 @@ def metrics() -> Iterator[Call]:
 
 def data() -> Iterator[Call]:
     def of_file(read: Callable) -> Prepare:
-        return with_result(lambda _, path: read(path), lambda X: wide_file(len(X)))
+        return with_result(lambda _, path: read(path), lambda X: days_file(len(X)))
 
     def of_recording(cut: Callable) -> Prepare:
         def recording(X: np.ndarray) -> pd.Series:
@@ -77,7 +82,9 @@ def data() -> Iterator[Call]:
         day = series.index.normalize()
         return series.set_axis([day, series.index - day]).unstack()
 
-    yield Call("read", of_file(jaxts.read), "pandas", of_file(pd.read_csv), forms=ARRAY)
+    yield Call(
+        "read", of_file(jaxts.read), "pandas", of_file(pd.read_csv), forms=ARRAY, listed=True
+    )
     ours = of_recording(partial(jaxts.cut, window="day"))
     yield Call("cut", ours, "pandas", of_recording(by_day), forms=ARRAY)
     for name in ("cylinder_bell_funnel", "control_charts", "drifting_points"):

@@ -10,6 +10,7 @@ import numpy as np
 import pandas as pd
 
 import jaxts
+from benchmarks.points import SUITED_TO
 
 STEPS, K = 96, 8
 FOLDER = tempfile.TemporaryDirectory()
@@ -24,6 +25,12 @@ def days(count: int, seed: int = 0) -> np.ndarray:
     peaks = np.exp(-(((np.linspace(0, 1, STEPS) - time) / (0.03 + width / 10)) ** 2))
     load = (peaks * (0.3 + height) * rng.lognormal(0, 0.2, time.shape)).sum(axis=1)
     return (0.2 + load + rng.gamma(2, 0.04, load.shape)).astype(np.float32)
+
+
+@cache
+def plain_days(count: int, seed: int = 0) -> np.ndarray:
+    """Days in five clear groups. The default fit takes their outline, and the profile of `days`."""
+    return SUITED_TO["outline"](count, STEPS, seed + 1)[0].astype(np.float32)
 
 
 def classes(count: int) -> np.ndarray:
@@ -41,9 +48,9 @@ def months(count: int) -> list[np.ndarray]:
 
 
 @cache
-def ragged(count: int) -> list[np.ndarray]:
+def ragged(series: Callable, count: int) -> list[np.ndarray]:
     lengths = np.random.default_rng(0).integers(STEPS - 24, STEPS + 25, count)
-    return [stretched(day, length) for day, length in zip(days(count), lengths, strict=True)]
+    return [stretched(day, length) for day, length in zip(series(count), lengths, strict=True)]
 
 
 def stretched(series: np.ndarray, length: int = STEPS) -> np.ndarray:
@@ -52,10 +59,10 @@ def stretched(series: np.ndarray, length: int = STEPS) -> np.ndarray:
 
 
 @cache
-def long_frame(count: int) -> pd.DataFrame:
+def long_frame(series: Callable, count: int) -> pd.DataFrame:
     times = pd.date_range("2026-01-01", periods=STEPS, freq="15min")
     index = pd.MultiIndex.from_product([meters(count), times], names=["id", "time"])
-    return pd.DataFrame({"value": days(count).ravel()}, index).reset_index()
+    return pd.DataFrame({"value": series(count).ravel()}, index).reset_index()
 
 
 def meters(count: int) -> pd.Index:
@@ -63,10 +70,14 @@ def meters(count: int) -> pd.Index:
 
 
 @cache
-def wide_file(count: int) -> Path:
-    path = Path(FOLDER.name, f"days-{count}.csv")
-    pd.DataFrame(days(count).round(4), meters(count)).add_prefix("t").to_csv(path)
+def wide_file(series: Callable, count: int) -> Path:
+    path = Path(FOLDER.name, f"{series.__name__}-{count}.csv")
+    pd.DataFrame(series(count).round(4), meters(count)).add_prefix("t").to_csv(path)
     return path
+
+
+def days_file(count: int) -> Path:
+    return wide_file(days, count)
 
 
 @cache
@@ -78,13 +89,13 @@ def months_file(count: int) -> Path:
 
 
 class Form(NamedTuple):
-    make: Callable[[int], Any]
+    make: Callable[[Callable, int], Any]
     for_peer: Callable[[Any], np.ndarray] | None = None
     for_jaxts: Callable[[Any], Any] = lambda X: X
 
 
 FORMS = {
-    "array": Form(days),
+    "array": Form(lambda series, count: series(count)),
     "ragged list": Form(ragged, lambda X: np.array([stretched(series) for series in X])),
     "long DataFrame": Form(
         long_frame, lambda X: X.pivot(index="id", columns="time", values="value").to_numpy()
