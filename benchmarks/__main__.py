@@ -33,14 +33,15 @@ parser.add_argument(
 )
 parser.add_argument("--write", action="store_true", help="put the tables into docs/speed.md")
 parser.add_argument("--small", action="store_true", help="gpu only: tiny cases, on any device")
+parser.add_argument("--cases", default="", metavar="PATTERN", help="gpu only: the rows that match")
 arguments = parser.parse_args()
 suites = arguments.suites or SUITES
 
 if suites == ["gpu"] and not arguments.write:
-    importlib.import_module("benchmarks.gpu").main(arguments.small)
+    importlib.import_module("benchmarks.gpu").main(arguments.small, arguments.cases)
     parser.exit()
-if "gpu" in suites or arguments.small:
-    parser.error("gpu runs alone, without --write, and only it takes --small")
+if "gpu" in suites or arguments.small or arguments.cases:
+    parser.error("gpu runs alone, without --write, and only it takes --small and --cases")
 if unknown := set(suites) - set(SUITES):
     parser.error(f"no suite is named {', '.join(sorted(unknown))}")
 

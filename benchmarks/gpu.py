@@ -1,6 +1,6 @@
 """jaxts on a GPU, beside the card's limits, PyTorch, flash-kmeans and jaxts on the CPU.
 
-python -m benchmarks gpu [--small]
+python -m benchmarks gpu [--small] [--cases PATTERN]
 
 This process only keeps the time. The contenders run one at a time in worker processes, so one that
 fails, hangs or runs out of memory costs only its own cell.
@@ -8,6 +8,7 @@ fails, hangs or runs out of memory costs only its own cell.
 
 import multiprocessing
 import os
+import re
 import time
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack
@@ -35,7 +36,7 @@ from benchmarks.harness import Timing, describe_machine, duration, header, measu
 
 # Seconds for the whole run, which must end within 8 minutes; for one job on the card and on the
 # CPU; and the least that must be left to start a row.
-BUDGET, CARD_JOB, CPU_JOB, LEAST_LEFT = 460, 75, 30, 10
+BUDGET, CARD_JOB, CPU_JOB, LEAST_LEFT = 455, 75, 45, 10
 # A CPU time above which the card should be faster, and the share by which inertias count as equal.
 NOTICEABLE, SAME_INERTIA = 0.05, 1e-4
 
@@ -52,11 +53,11 @@ CASES = [
     *MILLION,
     DTW,
     *CONVERGED,
+    Fit(10**7, 128, "outline"),
     Similarity(8192, 256, "walks"),
     DKCA(62_556, 2, 64, "in place"),
     NPEC,
     FeaturePoints(16, 100_000),
-    Fit(10**7, 128, "outline"),
     Fit(10**7, 128, "profile"),
     DKCA(10**6, 2, 64, "update"),
     Fit(1000, 128, "outline"),
@@ -114,6 +115,8 @@ class Worker:
 
     def stop(self) -> None:
         if self.process is not None:
+            self.pipe.close()
+            self.process.join(2)
             self.process.kill()
             self.process.join(2)
             self.process = None
@@ -126,7 +129,10 @@ def serve(pipe: Connection, platform: str | None) -> None:
     if platform:
         jax.config.update("jax_platforms", platform)
     while True:
-        job, arguments = pipe.recv()
+        try:
+            job, arguments = pipe.recv()
+        except EOFError:
+            return
         try:
             pipe.send(job(*arguments))
         except Exception as error:
@@ -297,7 +303,8 @@ def shrunk(case: Case) -> Case:
     return replace(case, count=count, length=min(case.length, 32))
 
 
-def main(small: bool) -> None:
+def main(small: bool, pattern: str) -> None:
+    cases = [case for case in CASES if re.search(pattern, str(case))]
     deadline = time.monotonic() + BUDGET
     with ExitStack() as stack:
         on_card = (stack.enter_context(Worker(deadline, CARD_JOB)) for _ in range(3))
@@ -310,13 +317,13 @@ def main(small: bool) -> None:
             header("case", "warm", "first", "others, and speed-up", "limits", "checks"), flush=True
         )
         results = {}
-        for case in CASES:
+        for case in cases:
             if deadline - time.monotonic() > LEAST_LEFT:
                 sized = shrunk(case) if small else case
                 results[case] = run_case(sized, workers, case in REPEATED, case in ON_CPU)
                 print(describe(results[case], limits), flush=True)
-    if skipped := [str(case) for case in CASES if case not in results]:
-        print(f"\nSkipped for lack of time: {'; '.join(skipped)}.")
+    if skipped := [str(case) for case in cases if case not in results]:
+        print(f"\nSkipped for lack of time: {'; '.join(skipped)}. Choose some with --cases.")
     print("\nTargets on an H100" + ", which these small cases say nothing about" * small + ":\n")
     print("\n".join(verdicts(results)))
 

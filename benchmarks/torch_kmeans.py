@@ -36,7 +36,8 @@ def flash(
     points: torch.Tensor, centres: torch.Tensor, max_iter: int, dtype: torch.dtype
 ) -> tuple[np.ndarray, int]:
     """flash-kmeans 0.3, with its estimator's tolerance. Triton multiplies float32 as TF32."""
-    from flash_kmeans import batch_kmeans_Euclid
+    # The package's own name would fall back on plain PyTorch without saying so.
+    from flash_kmeans.kmeans_triton_impl import batch_kmeans_Euclid
 
     labels, _, n_iter = batch_kmeans_Euclid(
         points[None].to(dtype),
