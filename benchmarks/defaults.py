@@ -5,6 +5,7 @@ from functools import partial
 from pathlib import Path
 
 import numpy as np
+from joblib import cpu_count
 from sklearn.cluster import KMeans
 from sklearn.decomposition import PCA
 from sklearn.pipeline import Pipeline, make_pipeline
@@ -49,7 +50,7 @@ def clues_weasel(values: np.ndarray, k: int) -> np.ndarray:
     """WEASEL 2.0's counts, standardised; the components that hold 20% of the variance; k-means."""
     from aeon.classification.dictionary_based._weasel_v2 import WEASELTransformerV2
 
-    words = WEASELTransformerV2(feature_selection="none", random_state=0, n_jobs=-1)
+    words = WEASELTransformerV2(feature_selection="none", random_state=0, n_jobs=cpu_count())
     counts = words.fit_transform(values[:, None], np.zeros(len(values)))
     return KMeans(k, random_state=0).fit_predict(
         PCA(0.2).fit_transform(StandardScaler().fit_transform(counts))

@@ -3,6 +3,7 @@
 from typing import Self
 
 import numpy as np
+from joblib import cpu_count
 from sklearn.base import BaseEstimator, TransformerMixin
 from sklearn.cluster import KMeans
 from sklearn.decomposition import PCA
@@ -23,7 +24,7 @@ class Features(TransformerMixin, BaseEstimator):
     def fit_transform(self, X: np.ndarray, y: None = None) -> np.ndarray:
         from aeon.transformations.collection.convolution_based import MiniRocket
 
-        rocket = MiniRocket(500, n_jobs=-1, random_state=self.seed)
+        rocket = MiniRocket(500, n_jobs=cpu_count(), random_state=self.seed)
         self.steps_ = make_pipeline(rocket, StandardScaler(), PCA(svd_solver="covariance_eigh"))
         return self._leading(self.steps_.fit_transform(X))
 
