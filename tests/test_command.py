@@ -9,7 +9,7 @@ import pandas as pd
 import pytest
 
 import jaxts
-from jaxts.cli import keep_compilations, main
+from jaxts.cli import main
 from jaxts.cli.examples import read_examples
 from jaxts.series.tables.options import ReadOptions
 from tests.models.write import plain
@@ -246,26 +246,6 @@ def test_help_does_not_wait_for_jax_or_pandas(tmp_path):
     done = subprocess.run(command, capture_output=True, encoding="utf-8", env=environment)
     assert "Cluster the series" in done.stdout
     assert not {"jax", "pandas", "sklearn"} & set(done.stderr.split())
-
-
-def test_compilations_are_kept_in_the_users_cache(tmp_path, monkeypatch):
-    monkeypatch.setattr(os, "environ", {"XDG_CACHE_HOME": str(tmp_path)})
-    keep_compilations()
-    assert os.environ["JAX_COMPILATION_CACHE_DIR"] == str(tmp_path / "jaxts")
-    os.environ["JAX_COMPILATION_CACHE_DIR"] = "mine"
-    keep_compilations()
-    assert os.environ["JAX_COMPILATION_CACHE_DIR"] == "mine"
-
-
-def test_the_cache_drops_the_kernels_used_longest_ago(tmp_path, monkeypatch):
-    monkeypatch.setattr(os, "environ", {"XDG_CACHE_HOME": str(tmp_path)})
-    monkeypatch.setattr("jaxts.cli.MOST_CACHE_BYTES", 25)
-    (folder := tmp_path / "jaxts").mkdir()
-    for name, used in {"a-cache": 3, "b-cache": 1, "c-cache": 2, "notes": 0}.items():
-        (folder / name).write_bytes(bytes(10))
-        os.utime(folder / name, (used, 0))
-    keep_compilations()
-    assert {path.name for path in folder.iterdir()} == {"a-cache", "c-cache", "notes"}
 
 
 @pytest.mark.parametrize(

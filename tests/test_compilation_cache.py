@@ -1,4 +1,4 @@
-"""The command's cache of compiled programs heals."""
+"""The command's cache of compiled programs."""
 
 import os
 import subprocess
@@ -6,30 +6,67 @@ import sys
 
 import pytest
 
+from jaxts.cli import keep_compilations
+
 COMMAND = """
 from jaxts import cli
 
 @cli.app.command()
 def compute():
-    import jax
-    print(jax.jit(lambda x: x + 1)(1), jax.jit(jax.numpy.negative)(1))
+    import jax, numpy as np
+    from jaxts.backend.programs import program
+
+    @program(static=("power",), donate=("x",))
+    def largest(x, power):
+        print("traced")
+        return jax.numpy.linalg.eigvalsh(x)[-1] ** power
+
+    x = np.diag([1.0, 2.0])
+    print(largest(x, 1), largest(x, 2))
+    with jax.enable_x64():
+        print(largest(x, 1).dtype)
 
 cli.main(["compute"])
 """
 
 
 @pytest.mark.every_jax
-def test_entries_cut_short_are_replaced_without_a_warning(tmp_path):
-    def run():
-        settings = os.environ | {"XDG_CACHE_HOME": str(tmp_path)}
-        settings.pop("JAX_COMPILATION_CACHE_DIR", None)
+def test_a_later_run_traces_only_the_programs_whose_files_are_damaged(tmp_path):
+    def traces():
+        settings = os.environ | {"JAX_COMPILATION_CACHE_DIR": str(tmp_path)}
         command = [sys.executable, "-c", COMMAND]
         done = subprocess.run(command, capture_output=True, text=True, env=settings, check=True)
-        assert done.stdout.split() == ["2", "-1"]
-        assert "compilation cache" not in done.stderr
-        return {path: path.stat().st_size for path in tmp_path.glob("jaxts/*-cache")}
+        assert done.stdout.replace("traced", "").split() == ["2.0", "4.0", "float64"]
+        return done.stdout.count("traced")
 
-    sizes = run()
-    for (path, size), share in zip(sizes.items(), (0, 0.5), strict=True):
-        os.truncate(path, int(share * size))
-    assert run() == pytest.approx(sizes, rel=0.1)
+    assert traces() == 3
+    sizes = {path: path.stat().st_size for path in tmp_path.iterdir()}
+    os.truncate(damaged := min(sizes), sizes[damaged] // 2)
+    assert traces() == 1
+    assert damaged.stat().st_size == pytest.approx(sizes[damaged], rel=0.1)
+
+
+@pytest.mark.parametrize(
+    ("settings", "folder"),
+    [
+        ({"XDG_CACHE_HOME": "base"}, os.path.join("base", "jaxts")),
+        ({"JAX_COMPILATION_CACHE_DIR": "mine"}, "mine"),
+        ({"JAX_COMPILATION_CACHE_DIR": "gs://left-to-jax"}, None),
+        ({"JAX_ENABLE_COMPILATION_CACHE": "False"}, None),
+    ],
+)
+def test_the_users_settings_choose_the_folder(settings, folder, monkeypatch):
+    monkeypatch.setattr(os, "environ", dict(settings))
+    keep_compilations()
+    assert os.environ.get("JAXTS_CACHE_DIR") == folder
+
+
+def test_the_programs_used_longest_ago_are_dropped(tmp_path, monkeypatch):
+    monkeypatch.setattr(os, "environ", {"XDG_CACHE_HOME": str(tmp_path)})
+    monkeypatch.setattr("jaxts.cli.MOST_CACHE_BYTES", 25)
+    (folder := tmp_path / "jaxts").mkdir()
+    for name, used in {"a-cache": 3, "b-cache": 1, "c-cache": 2, "notes": 0}.items():
+        (folder / name).write_bytes(bytes(10))
+        os.utime(folder / name, (used, 0))
+    keep_compilations()
+    assert {path.name for path in folder.iterdir()} == {"a-cache", "c-cache", "notes"}

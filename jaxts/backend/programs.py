@@ -11,11 +11,13 @@ import threading
 from collections import OrderedDict
 from collections.abc import Callable, Hashable
 from functools import partial, wraps
+from pathlib import Path
 from typing import Any, TypeVar
 
 import jax
 from jax.sharding import NamedSharding
 
+from jaxts.backend.cache import Built, cached
 from jaxts.backend.devices import WHOLE, use_mesh
 from jaxts.backend.tuning import use_tuning
 
@@ -23,7 +25,8 @@ Result = TypeVar("Result")
 
 MOST_PROGRAMS = 64
 # What decides how and where a kernel runs. Each thread has its own.
-THREAD_SETTINGS = (jax.enable_x64, jax.default_device, use_tuning, use_mesh)
+PLACEMENT = (jax.default_device, use_tuning, use_mesh)
+THREAD_SETTINGS = (jax.enable_x64, *PLACEMENT)
 # For kernels that the host runs on several threads: a core each, and 512-bit vectors if any.
 ONE_CORE = {"xla_cpu_prefer_vector_width": 512, "xla_cpu_multi_thread_eigen": False}
 # These wait for XLA's CPU threads from inside one of them, so two at once can deadlock.
@@ -47,37 +50,50 @@ def program(
     """
 
     def decorate(kernel: Callable[..., Result]) -> Callable[..., Result]:
-        names = list(inspect.signature(kernel).parameters)
-        nested = jax.jit(kernel, static_argnames=static)
+        signature = inspect.signature(kernel)
+        names, nested = list(signature.parameters), jax.jit(kernel, static_argnames=static)
 
-        def build(args: tuple, kwargs: dict[str, Any]) -> Callable:
+        def build(fixed: tuple, given: dict[str, Any]) -> Callable:
             on_cpu, mesh = jax.default_backend() == "cpu", use_mesh.value
-            # JAX's own caches are keyed on the function, so they go when this copy does.
-            compiled = jax.jit(
-                wraps(kernel)(lambda *args, **kwargs: kernel(*args, **kwargs)),
-                static_argnames=static,
-                donate_argnames=donate,
+            found, structure = jax.tree.flatten_with_path(given)
+            leaves = [leaf for _, leaf in found]
+
+            # JAX's own caches are keyed on the function, so they go when this one does.
+            def of_leaves(*leaves: Any) -> Result:
+                bound = signature.bind(**jax.tree.unflatten(structure, leaves), **dict(fixed))
+                return kernel(*bound.args, **bound.kwargs)
+
+            of_leaves.__name__ = kernel.__name__
+            runner = jax.jit(
+                of_leaves,
+                donate_argnums=[at for at, (path, _) in enumerate(found) if path[0].key in donate],
                 out_shardings=NamedSharding(mesh, WHOLE) if whole and mesh else None,
                 compiler_options=ONE_CORE if one_core and on_cpu else None,
             )
-            if (
-                on_cpu
-                and not one_core
-                and BLOCKING.search(compiled.lower(*args, **kwargs).as_text())
-            ):
-                return partial(_run_alone, compiled)
-            return compiled
+
+            def lower() -> Built:
+                lowered = runner.lower(*leaves)
+                return lowered, on_cpu and not one_core and bool(BLOCKING.search(lowered.as_text()))
+
+            folder = os.environ.get("JAXTS_CACHE_DIR")
+            if folder and not any(setting.value for setting in PLACEMENT):
+                types = [repr(jax.typeof(leaf)) for leaf in leaves]
+                call = kernel.__module__, kernel.__qualname__, fixed, str(structure), types
+                runner, alone = cached(Path(folder), call, lower)
+            else:
+                alone = lower()[1]
+            return partial(_run_alone, runner) if alone else runner
 
         @wraps(kernel)
         def run(*args: Any, **kwargs: Any) -> Any:
             given = dict(zip(names, args, strict=False), **kwargs)
-            fixed = tuple(given.pop(name, None) for name in static)
+            fixed = tuple((name, given.pop(name)) for name in static if name in given)
             leaves, structure = jax.tree.flatten(given)
             if any(isinstance(leaf, jax.core.Tracer) for leaf in leaves):
                 return nested(*args, **kwargs)
-            shapes = [(getattr(leaf, "shape", ()), getattr(leaf, "dtype", 0)) for leaf in leaves]
+            shapes = [(getattr(x, "shape", ()), getattr(x, "dtype", type(x))) for x in leaves]
             key = kernel, fixed, structure, *shapes, *(each.value for each in THREAD_SETTINGS)
-            return _stored(key, partial(build, args, kwargs))(*args, **kwargs)
+            return _stored(key, partial(build, fixed, given))(*leaves)
 
         return run
 
@@ -102,9 +118,9 @@ def _stored(key: Hashable, build: Callable[[], Callable]) -> Callable:
     return found
 
 
-def _run_alone(compiled: Callable, *args: Any, **kwargs: Any) -> Any:
+def _run_alone(compiled: Callable, *leaves: Any) -> Any:
     with _blocking_lock:
-        return jax.block_until_ready(compiled(*args, **kwargs))
+        return jax.block_until_ready(compiled(*leaves))
 
 
 def _note_fork() -> None:

@@ -4,13 +4,10 @@ import atexit
 import gc
 import io
 import os
-import re
 import sys
 import warnings
 from contextlib import suppress
-from functools import partial
 from pathlib import Path
-from typing import Any
 
 import typer
 
@@ -22,7 +19,6 @@ from jaxts.cli.sweep import sweep
 from jaxts.cli.track import track
 
 MOST_CACHE_BYTES = 2**28
-BAD_ENTRY = re.compile(r"Error \w+ persistent compilation cache entry for '([\w.-]+)'")
 
 app = typer.Typer(
     help="Cluster time series. Try `jaxts demo`, then `jaxts cluster FILE`.",
@@ -37,7 +33,8 @@ for command in (demo, cluster, predict, track, sweep):
 
 def main(arguments: list[str] | None = None) -> None:
     """Run a command. A user's mistake ends in one line and status 1, without a traceback."""
-    cache = keep_compilations()
+    if "jax" not in sys.modules:  # It reads its settings as it loads.
+        keep_compilations()
     # Searching the libraries' objects for cycles, as they load and at exit, would take a second.
     gc.set_threshold(200_000)
     atexit.register(gc.freeze)
@@ -45,42 +42,30 @@ def main(arguments: list[str] | None = None) -> None:
         sys.stdout.reconfigure(encoding="utf-8")
     try:
         with warnings.catch_warnings():
-            warnings.showwarning = partial(_heal_or_show, cache)
+            warnings.showwarning = show_warning
             app(arguments, prog_name="jaxts")
     except (ValueError, OSError, ImportError, MemoryError) as error:
         complain(error)
         sys.exit(1)
 
 
-def keep_compilations() -> Path | None:
-    """Have JAX keep compiled kernels in the user's cache folder. Its own settings come first."""
-    os.environ.setdefault("JAX_PERSISTENT_CACHE_MIN_COMPILE_TIME_SECS", "0")
-    if "JAX_COMPILATION_CACHE_DIR" not in os.environ:
-        with suppress(OSError, RuntimeError):  # Without a home to write to, compile each time.
-            base = os.environ.get("XDG_CACHE_HOME") or os.environ.get("LOCALAPPDATA")
-            folder = Path(base or Path.home() / ".cache") / "jaxts"
-            folder.mkdir(mode=0o700, parents=True, exist_ok=True)
-            if os.access(folder, os.W_OK):
-                _trim(folder)
-                os.environ["JAX_COMPILATION_CACHE_DIR"] = str(folder)
-                return folder
-    return None
-
-
-def _heal_or_show(cache: Path | None, warning: Warning | str, *details: Any) -> None:
-    """JAX never replaces an entry that a full disk cut short. It does write a missing one."""
-    if cache and (bad := BAD_ENTRY.match(str(warning))):
-        for path in cache.glob(f"{bad[1]}-*-cache"):
-            path.unlink(missing_ok=True)
-    else:
-        show_warning(warning, *details)
+def keep_compilations() -> None:
+    """Keep compiled programs in the user's cache folder, or as JAX's own settings say."""
+    settings, switch = os.environ, "JAX_ENABLE_COMPILATION_CACHE"
+    named = settings.get("JAX_COMPILATION_CACHE_DIR", "")
+    if "://" in named or settings.get(switch, "").lower() in ("false", "0", "no", "off"):
+        return
+    settings[switch] = "false"  # JAX would hold a second copy.
+    with suppress(OSError, RuntimeError):  # Without a home to write to, compile each time.
+        base = settings.get("XDG_CACHE_HOME") or settings.get("LOCALAPPDATA")
+        folder = Path(named or Path(base or Path.home() / ".cache", "jaxts"))
+        settings["JAXTS_CACHE_DIR"] = str(folder)
+        if not named:
+            _trim(folder)
 
 
 def _trim(folder: Path) -> None:
-    """Delete the kernels used longest ago, beyond the cache's limit.
-
-    JAX's own limit needs `filelock`, and in 0.10 it fails on kernels that were kept without it.
-    """
+    """Delete the kernels used longest ago, beyond the cache's limit."""
     kernels = {path: path.stat() for path in folder.glob("*-cache")}
     total = 0
     for path in sorted(kernels, key=lambda path: kernels[path].st_atime, reverse=True):

@@ -116,7 +116,7 @@ def validity(series: Series, labels: np.ndarray, max_error: float) -> float:
 
 
 class _Members:
-    """One cluster's series and, for each, its summed similarity and largest distance to the rest."""
+    """A cluster's series, each with its summed similarity and largest distance to the rest."""
 
     def __init__(self, dtype: np.dtype) -> None:
         self.size = 0
