@@ -24,7 +24,8 @@ from .shapes import compress as compress
 from .shapes import feature_points as feature_points
 from .shapes import reconstruct as reconstruct
 from .shapes import shape_similarity as shape_similarity
-from .summary import summarize as summarize
+from .summary.curves import cluster_curves as cluster_curves
+from .summary.table import summarize as summarize
 from .sweeps import sweep as sweep
 
 __version__: str

@@ -2,14 +2,25 @@
 
 import time
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 from typer import Option
 
 import jaxts
 from jaxts.cli.messages import say
 from jaxts.cli.methods import AsPublished, Clusters, Method, Metric, Settings, build_estimator
-from jaxts.cli.options import Files, MinCoverage, Out, Plot, Save, Seed, Step, Window, reads_files
+from jaxts.cli.options import (
+    Files,
+    MinCoverage,
+    Out,
+    Plot,
+    Save,
+    Scores,
+    Seed,
+    Step,
+    Window,
+    reads_files,
+)
 from jaxts.series.tables.options import ReadOptions
 
 
@@ -26,6 +37,7 @@ def cluster(
     ] = None,
     seed: Seed = 0,
     out: Out = None,
+    scores: Scores = False,
     summary: Annotated[
         Path | None, Option(help="Write a CSV with a row for each cluster to this file.")
     ] = None,
@@ -41,8 +53,16 @@ def cluster(
     from sklearn.utils.validation import has_fit_parameter
 
     from jaxts.cli.examples import read_examples
-    from jaxts.cli.output import check_outputs, write_csv, write_plot
-    from jaxts.cli.steps import read_series, report, warn_of_channels, with_values
+    from jaxts.cli.output import check_outputs, write_csv
+    from jaxts.cli.steps import (
+        draw,
+        explain,
+        read_series,
+        report,
+        scores_for_csv,
+        warn_of_channels,
+        with_values,
+    )
 
     inputs = files if examples is None else [*files, examples]
     check_outputs(inputs, out=out, summary=summary, save=save, plot=plot)
@@ -68,12 +88,20 @@ def cluster(
         model.reading_ = dict(data.options)
         jaxts.save(model, save)
     if summary is not None:
-        table = jaxts.summarize(model, data).round(4).reset_index()
-        listed = table.least_typical.map(lambda ids: "; ".join(map(str, ids)))
-        write_csv(table.assign(least_typical=listed), summary)
+        table = jaxts.summarize(model, data).reset_index()
+        write_csv(table.map(_as_cell), summary)
     if plot is not None:
-        write_plot(jaxts.plot.clusters(model, data), plot)
-    report(everything, clusters, out, headline)
+        draw(model, data, None, plot)
+    columns = scores_for_csv(model, data, clusters, are_fitted=True) if scores else {}
+    report(everything, clusters, out, headline, columns)
     if explanation := getattr(model, "explanation_", None):
         say(explanation)
+    explain(model, data)
     warn_of_channels(data, options)
+
+
+def _as_cell(value: Any) -> Any:
+    if isinstance(value, list):
+        return "; ".join(map(str, value))
+    # Levels may be of any size, so small numbers keep their digits.
+    return round(value, 4) if isinstance(value, float) and abs(value) >= 0.01 else value

@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 
 from jaxts.cli.messages import say
+from jaxts.estimators.checks import examples_by_id
 from jaxts.io.files import read_table, reading
 from jaxts.series.tables.keys import key_ids
 from jaxts.series.tables.options import ReadOptions
@@ -21,18 +22,11 @@ def read_examples(path: Path, ids: np.ndarray, options: ReadOptions) -> np.ndarr
             raise ValueError("It must have two columns: an id, and that series' label.")
         names = pd.Index(key_ids(table.columns[:1]).by_row()).astype(str)
         given = pd.Series(table.columns[1].labels(), names)
-        known = pd.Index(ids).astype(str)
-        if names[0] not in known and not names[0][-1:].isdecimal():
+        if names[0] not in pd.Index(ids).astype(str) and not names[0][-1:].isdecimal():
             given = given.iloc[1:]
-        given = given.dropna()
-        for stranger in given.index.difference(known)[:1]:
-            raise ValueError(f"No series has the id {stranger!r}. The ids look like {known[0]!r}.")
-        labels = given.groupby(level=0)
-        for torn in labels.nunique().loc[lambda counts: counts > 1].index[:1]:
-            raise ValueError(f"The id {torn!r} has two labels. Keep one.")
-        if given.nunique() < 2:
+        examples, classes = examples_by_id(given, ids)
+        if len(classes) < 2:
             raise ValueError("It needs examples of at least two labels.")
-    examples, classes = pd.factorize(labels.first().reindex(known), sort=True)
     listing = ", ".join(f"{number}: {name}" for number, name in enumerate(classes[:MOST_LISTED]))
     count = np.count_nonzero(examples >= 0)
     say(f"Learning from {count:,} examples of {len(classes)} labels ({listing}).")

@@ -19,6 +19,7 @@ Out = Annotated[
 ]
 Save = Annotated[Path | None, Option(help="Save the fitted model to this file.")]
 Plot = Annotated[Path | None, Option(help="Draw the result in this .png, .svg or .pdf file.")]
+Scores = Annotated[bool, Option("--scores", help="Add the columns membership and outlier_score.")]
 Seed = Annotated[int, Option(min=0, help="The seed of every random choice.")]
 
 

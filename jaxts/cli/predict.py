@@ -6,7 +6,7 @@ from typing import Annotated
 from typer import Argument
 
 import jaxts
-from jaxts.cli.options import AnyCoverage, Files, Out, Plot, Step, Window, reads_files
+from jaxts.cli.options import AnyCoverage, Files, Out, Plot, Scores, Step, Window, reads_files
 from jaxts.series.tables.options import ReadOptions
 
 
@@ -15,6 +15,7 @@ def predict(
     model: Annotated[Path, Argument(metavar="MODEL", help="A file from --save or jaxts.save.")],
     files: Files,
     out: Out = None,
+    scores: Scores = False,
     plot: Plot = None,
     window: Window = None,
     step: Step = None,
@@ -26,8 +27,9 @@ def predict(
 
     The files are read and cut as the model's own were. Flags override that, as does --window none.
     """
-    from jaxts.cli.output import check_outputs, write_plot
-    from jaxts.cli.steps import read_series, report, with_values
+    from jaxts.cli.output import check_outputs
+    from jaxts.cli.steps import draw, read_series, report, scores_for_csv, with_values
+    from jaxts.inspection import cluster_numbers
 
     check_outputs([model, *files], out=out, plot=plot)
     estimator = jaxts.load(model)
@@ -42,8 +44,8 @@ def predict(
     everything = read_series(files, options.over(kept), window, step, coverage)
     data = with_values(everything)
     clusters = estimator.predict(data)
-    # DKCA's clusters go by their lasting ids, as in `jaxts track`.
-    named = estimator.cluster_ids_[clusters] if hasattr(estimator, "cluster_ids_") else clusters
-    report(everything, named, out, f"Assigned them to the clusters of the {name} model.")
+    columns = scores_for_csv(estimator, data, clusters, are_fitted=False) if scores else {}
+    headline = f"Assigned them to the clusters of the {name} model."
+    report(everything, cluster_numbers(estimator, clusters), out, headline, columns)
     if plot is not None:
-        write_plot(jaxts.plot.clusters(estimator, data, clusters), plot)
+        draw(estimator, data, clusters, plot)

@@ -3,18 +3,26 @@
 import shlex
 from dataclasses import replace
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
 import jaxts
 from jaxts.cli.messages import in_flags, say
-from jaxts.cli.output import write_csv
+from jaxts.cli.output import write_csv, write_plot
+from jaxts.inspection import is_precomputed, members
 from jaxts.series.dataset import Dataset, listing
 from jaxts.series.tables.options import ReadOptions
+from jaxts.summary.curves import curves_of
+from jaxts.summary.sentences import sentences
+from jaxts.summary.tendency import Tendency
+from jaxts.summary.traits import traits_of
 
-# Clusters whose sizes the summary lists.
-MOST_SIZES = 30
+# Clusters whose sizes the summary lists, and those that it describes.
+MOST_SIZES, MOST_SENTENCES = 30, 12
+# Channels that a plot shows side by side.
+MOST_CHANNELS = 6
 
 
 def read_series(
@@ -69,12 +77,48 @@ def warn_of_channels(data: Dataset, options: ReadOptions) -> None:
         )
 
 
-def report(data: Dataset, clusters: np.ndarray, out: Path | None, headline: str) -> None:
+def scores_for_csv(model: Any, data: Dataset, labels: np.ndarray, are_fitted: bool) -> dict:
+    """The columns that --scores adds."""
+    from jaxts.summary.scores import scores_of
+
+    found = scores_of(model, *members(model, data, labels), are_fitted)
+    return {name: column.astype(float).round(4) for name, column in found._asdict().items()}
+
+
+def draw(model: Any, data: Dataset, labels: np.ndarray | None, path: Path) -> None:
+    """Plot the clusters, in all their channels if those are few."""
+    is_grid = 1 < len(data.channels) <= MOST_CHANNELS
+    settings: dict[str, Any] = {"channel": None, "max_clusters": MOST_SENTENCES} if is_grid else {}
+    write_plot(jaxts.plot.clusters(model, data, labels, **settings), path)
+
+
+def explain(model: Any, data: Dataset) -> None:
+    """Say what sets the largest clusters apart, and if there are no clear groups."""
+    if is_precomputed(model):
+        return
+    traits, tendency = traits_of(curves := curves_of(model, data, model.labels_), MOST_SENTENCES)
+    if tendency is not Tendency.GROUPS:
+        say(tendency.value)
+    if tendency is not Tendency.NOISE:
+        for label, text in sentences(traits, curves, tendency).items():
+            say(f"  {label}: {text}")
+        if more := np.count_nonzero(np.bincount(model.labels_)) - len(traits):
+            say(f"  ... and {more:,} smaller. --summary FILE describes them all.")
+
+
+def report(
+    data: Dataset, clusters: np.ndarray, out: Path | None, headline: str, columns: dict
+) -> None:
     """Write the clusters of the series that have values, sum them up, and perhaps score them."""
     clustered = data.has_values()
-    column = pd.Series(clusters, np.flatnonzero(clustered), "Int64").reindex(range(len(data)))
-    write_csv(pd.DataFrame({"id": data.ids, "cluster": column}), out)
-    say(f"{headline} Cluster sizes: {listing(np.bincount(clusters), MOST_SIZES)}.")
+    table = pd.DataFrame({"cluster": clusters, **columns}, np.flatnonzero(clustered))
+    table = table.astype({"cluster": "Int64"}).reindex(range(len(data)))
+    write_csv(pd.DataFrame({"id": data.ids, **table}), out)
+    numbers, sizes = np.unique(clusters, return_counts=True)
+    # Sizes go without their clusters' numbers only if those count from 0.
+    named = [f"{size} in cluster {number}" for number, size in zip(numbers, sizes, strict=True)]
+    listed = listing(sizes if numbers[-1] < len(numbers) else named, MOST_SIZES)
+    say(f"{headline} Cluster sizes: {listed}.")
     if data.labels is not None and (classes := pd.factorize(data.labels[clustered])[0]).max() > 0:
         known = classes >= 0
         say(f"Against the file's labels: {scores(classes[known], clusters[known])}.")

@@ -1,9 +1,11 @@
 """Checks that SDCTS and NPEC share."""
 
 import warnings
+from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
+import pandas as pd
 from sklearn.exceptions import ConvergenceWarning
 
 from jaxts.backend.stages import Stages
@@ -38,6 +40,9 @@ def check_examples(examples: Any, series: Series, n_clusters: int | None) -> np.
     """Each series' class, numbered from 0 in order, or -1. None if no class is given."""
     if examples is None:
         return None
+    if _goes_by_id(examples, series):
+        ids = np.arange(len(series)) if series.ids is None else series.ids
+        examples = examples_by_id(examples, ids)[0]
     given = np.asarray(examples)
     if given.shape != (len(series),):
         raise ValueError(
@@ -47,7 +52,7 @@ def check_examples(examples: Any, series: Series, n_clusters: int | None) -> np.
     if given.dtype.kind not in "iuf" or not np.all((given >= -1) & (given == np.round(given))):
         raise ValueError(
             "examples must be whole numbers from 0 up, with -1 for unknown. "
-            "pandas.factorize turns names and missing values into those."
+            "For other labels, pass a dict from ids to labels."
         )
     names = np.unique(given[given >= 0])
     if n_clusters is not None and n_clusters < len(names):
@@ -56,6 +61,40 @@ def check_examples(examples: Any, series: Series, n_clusters: int | None) -> np.
             "Raise n_clusters, or leave it out."
         )
     return np.where(given >= 0, np.searchsorted(names, given), -1) if len(names) else None
+
+
+def examples_by_id(examples: Mapping | pd.Series, ids: np.ndarray) -> tuple[np.ndarray, pd.Index]:
+    """A class number for each of the `ids`, or -1; and the classes' labels, in rising order.
+
+    Ids are matched by their text, so that "2024-05-01" finds that day, and "7" the number.
+    """
+    pairs = list(examples.items())
+    given = pd.Series([label for _, label in pairs], _as_text([id for id, _ in pairs]), object)
+    given, known = given[given.notna() & (given != -1)], _as_text(ids)
+    for stranger in given.index.difference(known)[:1]:
+        raise ValueError(
+            f"The examples have the id {stranger!r}, but no series has. Use the series' own ids, "
+            f"which look like {known[0]!r}."
+        )
+    labels = given.groupby(level=0)
+    for torn in labels.nunique().loc[lambda counts: counts > 1].index[:1]:
+        raise ValueError(f"The id {torn!r} has two labels. Keep one.")
+    return pd.factorize(labels.first().reindex(known), sort=True)
+
+
+def _as_text(ids: Any) -> pd.Index:
+    """A date is spelled alike whether or not other ids have a time of day."""
+    texts = (str(id).removesuffix(" 00:00:00") for id in pd.Index(ids, tupleize_cols=False))
+    return pd.Index(list(texts), dtype=object)
+
+
+def _goes_by_id(examples: Any, series: Series) -> bool:
+    """A pandas Series with a number for each series goes by position, unless it has their ids."""
+    if not isinstance(examples, pd.Series):
+        return isinstance(examples, Mapping)
+    if len(examples) != len(series) or examples.dtype.kind not in "iuf" or examples.hasnans:
+        return True
+    return series.ids is not None and set(_as_text(examples.index)) == set(_as_text(series.ids))
 
 
 def warn_if_too_few(n_distinct: int, n_clusters: int) -> None:

@@ -143,8 +143,9 @@ class SDCTS(PlacingClusterer):
     def fit(self, X: Any, y: Any = None, *, examples: Any = None) -> Self:
         """Cluster the series of `X`. `y` is ignored.
 
-        `examples` steers the clusters: one whole number for each series, its class or -1 for
-        unknown. The classes, in rising order, become clusters 0, 1 and so on.
+        `examples` steers the clusters: a dict or pandas Series from some ids (or else rows) to
+        labels, or one whole number for each series, with -1 for unknown. The labels, in rising
+        order, become clusters 0, 1 and so on.
         """
         return self._fit(X, Stages(), examples=examples)
 

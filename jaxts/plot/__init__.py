@@ -5,8 +5,9 @@ from importlib.util import find_spec
 if find_spec("matplotlib") is None:
     raise ImportError("Plots need matplotlib: pip install matplotlib")
 
+from jaxts.plot.panels import clusters
 from jaxts.plot.periods import shapes, timelines
-from jaxts.plot.series import clusters, feature_points
+from jaxts.plot.series import feature_points
 from jaxts.plot.space import embedding, similarity
 from jaxts.plot.sweeps import sweep
 from jaxts.plot.tracking import flows, paths

@@ -6,10 +6,9 @@ from typing import Any
 import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
-from matplotlib.dates import AutoDateLocator, ConciseDateFormatter, date2num
-from matplotlib.ticker import MaxNLocator
 
-from jaxts.plot.style import INK, colour, literal, several_axes, spelled
+from jaxts.plot.style import INK, channel_position, colour, literal, several_axes, spelled
+from jaxts.plot.ticks import positions, time_ticks
 from jaxts.plot.tracking import history_of
 from jaxts.series.dataset import listing
 
@@ -28,12 +27,10 @@ def shapes(model: Any, *, channel: int | str = 0, ax: Any = None) -> np.ndarray:
     history_of(model)
     curves = model.curves()
     names = list(curves)[5:]
-    if channel not in names and channel not in range(len(names)):
-        raise ValueError(f"channel must be one of {names}, or its position; got {channel!r}.")
-    name = channel if channel in names else names[int(channel)]
+    name = names[channel_position(channel, names)]
     totals = curves.groupby("cluster")["size"].sum()
     drawn = totals.nlargest(MOST_PANELS).index.sort_values()
-    curves = curves.assign(at=_positions(times := curves["at"]))
+    curves = curves.assign(at=positions(times := curves["at"]))
     axes = several_axes(ax, len(drawn), 1, (9, 1.05))
     for panel, cluster in zip(axes, drawn, strict=True):
         free = -np.inf
@@ -50,7 +47,7 @@ def shapes(model: Any, *, channel: int | str = 0, ax: Any = None) -> np.ndarray:
         panel.set_xlim(curves["at"].min(), curves["at"].max())
         panel.set_ylabel(f"cluster {cluster}", color=colour(cluster), weight="bold", size=9)
         panel.tick_params(labelbottom=panel is axes[-1], labelsize=8)
-        _time_ticks(panel, times, 10)
+        time_ticks(panel, times, 10)
     subject = spelled(name) if len(names) > 1 else "curve"
     scaled = " (standardised)" * (model.scaling_ == "series")
     some = f"; the largest {len(drawn)} of {len(totals)}" * (len(drawn) < len(totals))
@@ -85,7 +82,7 @@ def timelines(model: Any, ids: Sequence | None = None, *, ax: Any = None) -> np.
         times += (pd.Index([step.last_time for step in steps]) - times) / 2
     elif times.dtype.kind not in "Mmiuf" or not (times.is_monotonic_increasing and times.is_unique):
         times = pd.Index([step.step for step in steps])
-    x = _positions(times)
+    x = positions(times)
     half = np.diff(x).min() / 2 if len(x) > 1 else 0.5
     edges = np.concatenate([x[:1] - half, (x[1:] + x[:-1]) / 2, x[-1:] + half])
 
@@ -95,7 +92,7 @@ def timelines(model: Any, ids: Sequence | None = None, *, ax: Any = None) -> np.
     for start, panel in zip(range(0, len(rows), height), axes, strict=False):
         _draw_rows(panel, rows.iloc[start : start + height], edges)
         panel.set_ylim(height, 0)
-        _time_ticks(panel, times, 12 // n_panels + 1)
+        time_ticks(panel, times, 12 // n_panels + 1)
         panel.set_xlabel("middle of the window" if windows else "slice", size=8)
     some = f" ({len(rows):,} of {len(table):,})" * (len(rows) < len(table))
     axes[0].set_title(
@@ -123,19 +120,3 @@ def _draw_rows(ax: Axes, rows: pd.DataFrame, edges: np.ndarray) -> None:
     ax.set_yticks(np.arange(len(rows)) + 0.5, names, size=7, **literal())
     ax.tick_params(axis="y", length=0)
     ax.tick_params(axis="x", labelsize=8, top=True, labeltop=len(rows) > ROWS // 2)
-
-
-def _positions(times: Any) -> np.ndarray:
-    times = np.asarray(times)
-    if times.dtype.kind == "m":
-        return times / np.timedelta64(1, "D")
-    return date2num(times) if times.dtype.kind == "M" else times.astype(float)
-
-
-def _time_ticks(ax: Axes, times: Any, most: int) -> None:
-    if np.asarray(times).dtype.kind == "M":
-        ax.xaxis.set_major_locator(locator := AutoDateLocator(minticks=2, maxticks=most + 1))
-        ax.xaxis.set_major_formatter(ConciseDateFormatter(locator))
-    else:
-        ax.xaxis.set_major_locator(MaxNLocator(most, integer=True, steps=[1, 2, 5, 10]))
-        ax.ticklabel_format(axis="x", useOffset=False)

@@ -12,13 +12,11 @@ from sklearn.preprocessing import KernelCenterer
 
 from jaxts.estimators.centroids import CentroidClusterer
 from jaxts.estimators.metric_base import MetricClusterer
-from jaxts.inspection import coordinates, is_aligned, members
+from jaxts.inspection import cluster_numbers, coordinates, is_aligned, members, sample_by_cluster
 from jaxts.plot.style import (
-    cluster_numbers,
     colour,
     literal,
     one_axes,
-    sample_by_cluster,
     shown,
     spelled,
     tag,

@@ -1,7 +1,8 @@
-"""What the plots share: axes, colours, users' text, and the choice of rows to draw."""
+"""What the plots share: axes, colours and users' text."""
 
 import colorsys
 import re
+from collections.abc import Sequence
 from typing import Any
 
 import matplotlib as mpl
@@ -12,7 +13,7 @@ from matplotlib.axes import Axes
 from matplotlib.font_manager import fontManager
 from matplotlib.patheffects import withStroke
 
-from jaxts.series.canonical import Series
+from jaxts.series.dataset import listing
 from jaxts.settings import check_count
 
 Colour = tuple[float, float, float]
@@ -45,9 +46,16 @@ def several_axes(ax: Any, count: int, n_columns: int, size: tuple[float, float])
     return axes
 
 
-def check_channel(channel: int, series: Series) -> None:
-    if check_count("channel", channel, least=0) >= series.n_channels:
-        raise ValueError(f"channel must be below {series.n_channels}; got {channel}.")
+def channel_position(channel: int | str, names: Sequence[str]) -> int:
+    """Where a channel, given by its name or its position, is among the `names`."""
+    if channel in names:
+        return list(names).index(channel)  # type: ignore[arg-type]
+    if isinstance(channel, str) or check_count("channel", channel, least=0) >= len(names):
+        raise ValueError(
+            f"channel must be one of {listing(names, 12)}, or a position below {len(names)}; "
+            f"got {channel!r}."
+        )
+    return channel
 
 
 def colour(cluster: int) -> Colour:
@@ -57,11 +65,6 @@ def colour(cluster: int) -> Colour:
     return colorsys.hsv_to_rgb(
         cluster * 0.382 % 1, (0.8, 0.55)[cluster % 2], 0.65 + cluster % 3 / 10
     )
-
-
-def cluster_numbers(model: Any, labels: Any) -> Any:
-    """The numbers to show for `labels`. DKCA's clusters go by their lasting ids."""
-    return model.cluster_ids_[labels] if hasattr(model, "cluster_ids_") else labels
 
 
 def legend_above(ax: Axes, **style: Any) -> None:
@@ -107,19 +110,6 @@ def tag(ax: Axes, x: float, y: float, cluster: int, crowded: bool, beside: bool 
         path_effects=[withStroke(linewidth=2.5, foreground="white")],
         zorder=5,
     )
-
-
-def sample_by_cluster(labels: np.ndarray, most: int, least: int = 1) -> np.ndarray:
-    """About `most` rows, ordered by cluster. Each cluster gets its share, and at least `least`."""
-    shuffled = np.random.default_rng(0).permutation(len(labels))
-    order = shuffled[np.argsort(labels[shuffled], kind="stable")]
-    sizes = np.bincount(labels)
-    least = min(least, most // int(np.count_nonzero(sizes)))
-    quotas = np.maximum(np.round(sizes * most / len(labels)), least)
-    ranks = np.arange(len(labels)) - np.repeat(np.cumsum(sizes) - sizes, sizes)
-    if least == 0:  # There are more clusters than rows to draw.
-        return order[:: len(labels) // most]
-    return order[ranks < np.repeat(quotas, sizes)]
 
 
 def shown(n_drawn: int, n_rows: int, unit: str) -> str:

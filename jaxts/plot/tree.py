@@ -7,9 +7,10 @@ from matplotlib.axes import Axes
 from matplotlib.collections import LineCollection
 
 from jaxts.estimators.hierarchical import Hierarchical
-from jaxts.plot.series import MOST_STEPS, curves_of, drawn_members, ignores_level
-from jaxts.plot.style import INK, check_channel, colour, literal, several_axes, spelled
+from jaxts.plot.style import INK, channel_position, colour, literal, several_axes, spelled
+from jaxts.plot.ticks import drawn_steps, label_axis
 from jaxts.settings import check_count
+from jaxts.summary.curves import curves_of
 
 MOST_BRANCHES = 200
 
@@ -19,7 +20,7 @@ def dendrogram(
     X: Any,
     *,
     n_branches: int | None = None,
-    channel: int = 0,
+    channel: int | str = 0,
     standardize: bool | None = None,
     n_lines: int = 10,
     ax: Any = None,
@@ -31,31 +32,26 @@ def dendrogram(
     """
     if not isinstance(model, Hierarchical):
         raise TypeError(f"A {type(model).__name__} has no tree. Fit jaxts.Hierarchical.")
-    series, labels = drawn_members(model, X)
-    check_channel(channel, series)
+    members = curves_of(model, X, standardize=standardize)
+    labels, channel = members.labels, channel_position(channel, members.channels)
     n_lines = check_count("n_lines", n_lines)
     if n_branches is None:
         n_branches = min(max(2 * model.n_clusters_, 12), 40)
     n_branches = min(
         check_count("n_branches", n_branches), MOST_BRANCHES, len(model.sample_indices_)
     )
-    standardize = ignores_level(model) if standardize is None else standardize
     axes = several_axes(ax, 2, 2, (4, 0.8 + 0.42 * n_branches))
 
     branches = model.cut(n_branches)
     nodes = _draw_tree(axes[0], model, n_branches)
-    n_steps, rng = min(int(series.lengths.max()), MOST_STEPS), np.random.default_rng(0)
+    (steps, x), rng = drawn_steps(members.timeline), np.random.default_rng(0)
     groups = [np.flatnonzero(branches == branches[row]) for row in nodes]
-    curves = [
-        curves_of(series.take(rng.permutation(rows)[:n_lines]), n_steps, channel, standardize)
-        for rows in groups
-    ]
+    curves = [members.shown(rng.permutation(rows)[:n_lines])[:, steps, channel] for rows in groups]
     # One scale for all branches, on which each fills at most its own row.
-    low, high = min(map(np.min, curves)), max(map(np.max, curves))
-    steps = np.linspace(0, 100, n_steps)
+    low, high = np.nanmin(drawn := np.concatenate(curves)), np.nanmax(drawn)
     for place, (rows, values) in enumerate(zip(groups, curves, strict=True)):
         heights = place + 0.95 * ((values - low) / (high - low or 1) - 0.5)
-        lines = [np.column_stack([steps, curve]) for curve in heights]
+        lines = [np.column_stack([x, curve]) for curve in heights]
         opacity = 0.9 if len(lines) < 3 else 0.45
         axes[1].add_collection(
             LineCollection(lines, colors=[_colour(labels[rows])], linewidths=0.7, alpha=opacity)
@@ -63,7 +59,7 @@ def dendrogram(
     names = [_name(model, rows, labels) for rows in groups]
     axes[1].set_yticks(range(n_branches), names, size=8, **literal())
     axes[1].tick_params(left=False, labelleft=False, labelright=True)
-    axes[1].set(xlim=(0, 100), xlabel="position in the series (%)")
+    axes[1].set_xlabel(label_axis(axes[1], members.timeline, 6))
     for panel in axes:
         panel.set_ylim(-0.6, n_branches - 0.4)
         panel.spines["left"].set_visible(False)

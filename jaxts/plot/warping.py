@@ -8,7 +8,8 @@ from matplotlib.collections import LineCollection
 
 from jaxts.distances.batch import batch_of
 from jaxts.elastic import warping_path
-from jaxts.plot.style import check_channel, colour, legend_above, one_axes
+from jaxts.inspection import channels_of
+from jaxts.plot.style import channel_position, colour, legend_above, one_axes
 from jaxts.series.inputs import as_series
 
 MOST_LINKS = 200
@@ -21,14 +22,14 @@ def alignment(
     window: float | None = None,
     *,
     c: float | None = None,
-    channel: int = 0,
+    channel: int | str = 0,
     channel_axis: int | None = None,
     ax: Axes | None = None,
 ) -> Axes:
     """Two series, one above the other, with a line between the steps that `warping_path` pairs."""
     path, distance = warping_path(x, y, metric, window, c=c, channel_axis=channel_axis)
     pair = [as_series([values], channel_axis=channel_axis) for values in (x, y)]
-    check_channel(channel, pair[0])
+    channel = channel_position(channel, channels_of(pair[0]))
     upper, lower = (batch_of(one, np.dtype(float)).restored()[0, :, channel] for one in pair)
     lower += upper.min() - lower.max() - (max(np.ptp(upper), np.ptp(lower)) or 1) / 3
     i, j = path[:: -(-len(path) // MOST_LINKS)].T
