@@ -8,6 +8,7 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+from sklearn.utils.validation import check_is_fitted
 
 from jaxts.series.canonical import Series
 from jaxts.series.dataset import Dataset
@@ -22,7 +23,7 @@ _REMEDY = "Pass the data that the model was fitted on, or labels=model.predict(X
 
 def members(model: Any, X: Any, labels: Any = None) -> tuple[Series, np.ndarray]:
     """The rows of `X` with the `labels` given, or else in the order of `fit` with its labels."""
-    check_fitted(model)
+    check_is_fitted(model)
     if labels is None and hasattr(model, "history_") and is_windows(X):
         X = by_period(X)[-1].points  # `labels_` are the last period's.
         times = model.history_[-1].window_times(max(map(len, X.values)))
@@ -44,18 +45,10 @@ def drawn_members(model: Any, X: Any, labels: Any = None) -> tuple[Series, np.nd
     """As `members`, but a model that was fitted on distances takes the series behind them."""
     if not is_precomputed(model):
         return members(model, X, labels)
-    check_fitted(model)
+    check_is_fitted(model)
     series = as_series(X, channel_axis=model.channel_axis)
     remedy = "Pass the series whose distances the model was fitted on."
     return series, _checked_labels(model.labels_ if labels is None else labels, series, remedy)
-
-
-def check_fitted(model: Any) -> None:
-    """scikit-learn's check, which is slow to import, where the answer is in doubt."""
-    if not hasattr(model, "n_features_in_"):
-        from sklearn.utils.validation import check_is_fitted
-
-        check_is_fitted(model)
 
 
 def is_of_points(model: Any) -> bool:

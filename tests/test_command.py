@@ -116,6 +116,35 @@ def test_a_summary_has_a_row_for_each_cluster(run):
     table = pd.read_csv("summary.csv")
     assert list(table["size"]) == [6, 6, 6]
     assert all(len(ids.split("; ")) == 3 for ids in table.least_typical)
+    assert table.description.str.startswith("Rises throughout").sum() == 1
+
+
+@pytest.mark.parametrize("method", ["sdcts", "kmeans"])
+def test_scores_are_added_on_request(run, method):
+    fitted = run(f"cluster shapes.csv -k 3 --method {method} --scores --save model.jaxts")
+    assert list(fitted.table) == ["id", "cluster", "membership", "outlier_score"]
+    assert fitted.table.membership.between(0, 1).all()
+    assert ": Rises throughout" in fitted.err
+    assert "There are no clear groups" not in fitted.err
+    placed = run("predict model.jaxts shapes.csv --scores").table
+    pd.testing.assert_frame_equal(placed, fitted.table, atol=0.01)
+
+
+@pytest.mark.parametrize("kind", ["noise", "random walks"])
+def test_chance_is_reported(run, rng, kind):
+    noise = rng.normal(size=(24, 32))
+    np.save("chance.npy", noise if kind == "noise" else noise.cumsum(axis=1))
+    message = f"There are no clear groups: the series differ only as {kind} do"
+    assert message in run("cluster chance.npy -k 3 --set similarity=outline").err
+
+
+def test_predict_counts_a_trackers_clusters_by_their_lasting_ids(run, monkeypatch):
+    jaxts.save(jaxts.DKCA(3).fit([plain()[0]]), "model.jaxts")
+    np.save("points.npy", plain()[0])
+    monkeypatch.setattr(jaxts.DKCA, "cluster_ids_", np.array([0, 4, 7]))
+    result = run("predict model.jaxts points.npy")
+    assert set(result.table.cluster) == {0, 4, 7}
+    assert "sizes: 6 in cluster 0, 6 in cluster 4, 6 in cluster 7." in result.err
 
 
 def test_a_sweep_prints_its_table_and_keeps_the_best_model(run, tmp_path):

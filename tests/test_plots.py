@@ -11,7 +11,8 @@ from numpy.testing import assert_allclose, assert_array_equal
 
 import jaxts
 from jaxts import cut, plot
-from jaxts.plot.style import colour, sample_by_cluster
+from jaxts.inspection import sample_by_cluster
+from jaxts.plot.style import colour
 from tests.models.write import MODELS, fit, plain, slices
 
 mpl.use("agg")
@@ -60,8 +61,35 @@ def test_new_ragged_series_go_on_the_users_axes():
 def test_days_are_drawn_against_hours():
     load = pd.Series(X.ravel(), pd.date_range("2024-01-01", periods=X.size, freq="45min"))
     panel = plot.clusters(fitted("sdcts")[0], cut(load, "day"), ax=plt.subplots(3)[1])[0]
-    assert panel.get_xlabel() == "hours from the start"
+    assert panel.get_xlabel() == "time of day"
+    assert panel.get_xticklabels()[1].get_text() == "06:00"
     assert_allclose(panel.lines[0].get_xdata(), np.arange(32) * 0.75)
+
+
+def test_a_panel_has_dates_a_median_a_sentence_and_named_outliers():
+    model = copy.copy(fitted("sdcts")[0])
+    model.outlier_score_ = np.where(np.arange(len(X)) == 4, 9, 1)
+    table = pd.DataFrame(X.T, pd.date_range("2020", periods=32, freq="MS"), model.ids_)
+    panel = rendered(plot.clusters(model, table, standardize=False))[model.labels_[4]]
+    median = np.median(X[model.labels_ == model.labels_[4]], axis=0)
+    assert_allclose(panel.lines[1].get_ydata(), median, rtol=1e-6)
+    assert_allclose(panel.lines[2].get_ydata(), X[4])
+    assert "2021" in panel.xaxis.get_major_formatter().format_ticks(panel.get_xticks())
+    name, sentence = (text.get_text().replace("\n", " ") for text in panel.texts)
+    assert name == model.ids_[4]
+    assert sentence == jaxts.summarize(model, table).description[model.labels_[4]]
+
+
+def test_channels_are_drawn_all_or_by_name():
+    values, names = np.stack([X, -X], axis=2), ("kW", r"$\nope{$")
+    data = jaxts.Dataset(values, np.arange(len(X)), channels=names)
+    model = jaxts.KMeans(3).fit(data)
+    grid = rendered(plot.clusters(model, data, channel=None))
+    assert [panel.get_ylabel() for panel in grid[2]] == list(names)
+    alone = plot.clusters(model, data, channel=names[1])[2]
+    assert_allclose(alone.lines[1].get_ydata(), grid[2, 1].lines[1].get_ydata())
+    with pytest.raises(ValueError, match="one of kW"):
+        plot.clusters(model, data, channel="price")
 
 
 @pytest.mark.filterwarnings("ignore:Glyph")

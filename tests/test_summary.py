@@ -55,3 +55,21 @@ def test_dkca_is_summed_up_by_its_lasting_ids():
 def test_a_transformer_has_no_clusters():
     with pytest.raises(TypeError, match="no clusters"):
         jaxts.summarize(fit("npe"))
+
+
+def test_curves_are_each_clusters_median_and_band():
+    model, X = fit("sdcts"), plain()[0]
+    table = pd.DataFrame(X.T, pd.date_range("2024", periods=32), model.ids_)
+    curves = jaxts.cluster_curves(model, table, standardize=False, band=0.5).query("cluster == 1")
+    expected = np.quantile(X[model.labels_ == 1], [0.5, 0.25, 0.75], axis=0)
+    assert_allclose(curves[["median", "low", "high"]].T, expected, atol=1e-6)
+    assert list(curves.time) == list(table.index)
+
+
+def test_examples_may_go_by_id():
+    table = pd.DataFrame(plain()[0].T, pd.date_range("2024", periods=32)).add_prefix("s")
+    examples = {"s0": "up", "s1": "dip", "s2": "wave", "s3": "up", "s4": None}
+    for given in examples, pd.Series(examples):
+        assert list(jaxts.SDCTS(3).fit(table, examples=given).labels_) == [1, 0, 2] * 6
+    with pytest.raises(ValueError, match="id 's99'"):
+        jaxts.SDCTS(3).fit(table, examples={"s0": "up", "s99": "dip"})

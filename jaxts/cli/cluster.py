@@ -102,6 +102,8 @@ def cluster(
 
 def _as_cell(value: Any) -> Any:
     if isinstance(value, list):
-        return "; ".join(map(str, value))
+        return "; ".join(str(each).removesuffix(" 00:00:00") for each in value)
+    if not isinstance(value, float):
+        return value
     # Levels may be of any size, so small numbers keep their digits.
-    return round(value, 4) if isinstance(value, float) and abs(value) >= 0.01 else value
+    return round(value, 4) if abs(value) >= 0.1 else float(f"{value:.4g}")

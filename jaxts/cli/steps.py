@@ -15,6 +15,7 @@ from jaxts.inspection import is_precomputed, members
 from jaxts.series.dataset import Dataset, listing
 from jaxts.series.tables.options import ReadOptions
 from jaxts.summary.curves import curves_of
+from jaxts.summary.scores import scores_of
 from jaxts.summary.sentences import sentences
 from jaxts.summary.tendency import Tendency
 from jaxts.summary.traits import traits_of
@@ -79,8 +80,6 @@ def warn_of_channels(data: Dataset, options: ReadOptions) -> None:
 
 def scores_for_csv(model: Any, data: Dataset, labels: np.ndarray, are_fitted: bool) -> dict:
     """The columns that --scores adds."""
-    from jaxts.summary.scores import scores_of
-
     found = scores_of(model, *members(model, data, labels), are_fitted)
     return {name: column.astype(float).round(4) for name, column in found._asdict().items()}
 
@@ -97,10 +96,10 @@ def explain(model: Any, data: Dataset) -> None:
     if is_precomputed(model):
         return
     traits, tendency = traits_of(curves := curves_of(model, data, model.labels_), MOST_SENTENCES)
-    if tendency is not Tendency.GROUPS:
-        say(tendency.value)
+    if tendency is not Tendency.STRUCTURE:
+        say(f"There are no clear groups: {tendency.value}.")
     if tendency is not Tendency.NOISE:
-        for label, text in sentences(traits, curves, tendency).items():
+        for label, text in sentences(traits, curves).items():
             say(f"  {label}: {text}")
         if more := np.count_nonzero(np.bincount(model.labels_)) - len(traits):
             say(f"  ... and {more:,} smaller. --summary FILE describes them all.")

@@ -71,14 +71,14 @@ def examples_by_id(examples: Mapping | pd.Series, ids: np.ndarray) -> tuple[np.n
     pairs = list(examples.items())
     given = pd.Series([label for _, label in pairs], _as_text([id for id, _ in pairs]), object)
     given, known = given[given.notna() & (given != -1)], _as_text(ids)
-    for stranger in given.index.difference(known)[:1]:
+    if len(strangers := given.index.difference(known)):
         raise ValueError(
-            f"The examples have the id {stranger!r}, but no series has. Use the series' own ids, "
-            f"which look like {known[0]!r}."
+            f"The examples have the id {strangers[0]!r}, but no series has. Use the series' own "
+            f"ids, which look like {known[0]!r}."
         )
     labels = given.groupby(level=0)
-    for torn in labels.nunique().loc[lambda counts: counts > 1].index[:1]:
-        raise ValueError(f"The id {torn!r} has two labels. Keep one.")
+    if (counts := labels.nunique()).max() > 1:
+        raise ValueError(f"The id {counts.idxmax()!r} has two labels. Keep one.")
     return pd.factorize(labels.first().reindex(known), sort=True)
 
 

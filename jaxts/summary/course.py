@@ -63,8 +63,8 @@ def course_of(shapes: np.ndarray) -> Course:
         return Course(0)
     correlation = _correlation(filled)
     # Clustering picks the series whose noise happens to agree, the more so the fewer they are.
-    chance = 3 / n_steps + 3 / np.sqrt(n_steps * max(n_series - 1, 1))
-    course = Course(correlation, correlation > min(chance, 0.8), period=_period(filled))
+    chance = 2 / n_steps + 3 / np.sqrt(n_steps * max(n_series - 1, 1))
+    course = Course(correlation, correlation > min(chance, 0.7), period=_period(filled))
     if not course.is_shared:
         return course
     noise = np.sqrt(np.mean(np.diff(filled - mean[None]) ** 2) / 2 / n_series)

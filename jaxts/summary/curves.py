@@ -50,6 +50,13 @@ class Curves(NamedTuple):
         """The same, standardised if only shape counts."""
         return standardised(self.values(rows)) if self.standardize else self.values(rows)
 
+    def recorded(self, rows: np.ndarray) -> np.ndarray:
+        """Their values step by step, with nothing interpolated. Very long series are left out."""
+        lengths = self.series.lengths[rows]
+        kept = lengths <= 4 * np.median(lengths)
+        values = np.asarray(self.series.take(rows[kept]).padded(), np.float64)
+        return values[:, : lengths[kept].max()]
+
     def room(self, most: int) -> int:
         """How many series to take at a time: `most`, unless they are long."""
         size = self.alignment.length * len(self.channels)
@@ -72,7 +79,7 @@ def cluster_curves(
 
     `X` is the fitted data, or any other with `labels=model.predict(X)`. The middle share `band` of
     the members lies from `low` to `high`. `standardize` gives each series mean 0 and spread 1; by
-    default it does if the model ignores level and amplitude. Up to 1,000 members of a cluster count.
+    default it does if the model ignores level and amplitude. Up to 1,000 members of each count.
     """
     band = check_number("band", band, most=1)
     curves = curves_of(model, X, labels, standardize)

@@ -5,28 +5,30 @@ from collections import Counter
 import numpy as np
 
 from jaxts.summary.course import Course, Turn
-from jaxts.summary.curves import Curves
+from jaxts.summary.curves import LEAST_STEPS, Curves
 from jaxts.summary.tendency import Tendency
 from jaxts.summary.timeline import CYCLES, Timeline
 from jaxts.summary.traits import Contrast, Traits
 
-# Members that correlate less than this follow their mean curve only on average.
-CLOSE = 0.5
+# Members that correlate less than this follow their mean curve only on average, or hardly at all.
+CLOSE, FAINT = 0.5, 0.2
 MOST_LEVELS = 3
 # Roughness from which a series looks like white noise.
 NOISY = 0.85
 
 
-def sentences(traits: dict[int, Traits], curves: Curves, tendency: Tendency) -> dict[int, str]:
+def sentences(
+    traits: dict[int, Traits], curves: Curves, tendency: Tendency = Tendency.STRUCTURE
+) -> dict[int, str]:
     """What sets each cluster apart. Where there are no clear groups, each begins by saying so."""
-    if tendency is Tendency.NOISE and len(traits) > 1:
-        return dict.fromkeys(traits, "Not a clear group: it differs from the rest only by noise.")
-    caveat = ["not a clear group"] * (tendency is not Tendency.GROUPS and len(traits) > 1)
+    caveat = [] if tendency is Tendency.STRUCTURE else [f"no clear groups ({tendency.value})"]
     trends = Counter(own.courses[0].direction for own in traits.values())
     found = {}
     for label, own in traits.items():
-        if curves.are_points:
-            clauses = _levels(own, _features(curves)) or ["has no feature that stands out"]
+        if tendency is Tendency.NOISE and len(traits) > 1:
+            clauses = []
+        elif curves.are_points:
+            clauses = _levels(own, _features(curves)) or ["has no one feature that sets it apart"]
         else:
             clauses = _about_series(own, curves, is_rivalled=trends[own.courses[0].direction] > 1)
         text = "; ".join(caveat + clauses)
@@ -48,20 +50,23 @@ def _about_series(traits: Traits, curves: Curves, is_rivalled: bool) -> list[str
     """`is_rivalled` says that another cluster goes the same way, so that timing must tell."""
     course, timeline, several = traits.courses[0], curves.timeline, len(curves.channels) > 1
     clauses = [_course(each, timeline, is_rivalled) for each in traits.courses]
-    if not traits.spread.own > 0:
+    zeros, roughness = traits.zeros, traits.roughness
+    is_shapeless = course.correlation < FAINT and not (course.is_shared or course.period)
+    if is_constant := roughness.own == 0:
         clauses[0] = "stays constant"
-    elif not course.is_shared and course.period is None and traits.roughness.own > NOISY:
+    elif is_shapeless and roughness.own > NOISY and len(timeline.times) >= LEAST_STEPS:
         clauses[0] = "looks like noise, with no shared trend, peak or cycle"
     if several:
         names = channel_names(traits, curves)
+        if len(clauses) == 2 and clauses[0] == clauses[1]:
+            names, clauses = [" and ".join(names[:2])], clauses[:1]
         clauses = [f"in {name}, {text}" for name, text in zip(names, clauses, strict=False)]
     names_a_time = (
         course.turns or course.change or course.period or (is_rivalled and course.direction)
     )
     if traits.stretch and course.is_shared and not names_a_time:
         clauses.insert(1, f"differs most from the rest {_during(timeline, *traits.stretch)}")
-    zeros, roughness = traits.zeros, traits.roughness
-    if traits.spread.own > 0 and zeros.own >= (0.2 if zeros.stands_out else 0.5):
+    if not is_constant and zeros.own >= (0.2 if zeros.stands_out else 0.5):
         clauses.append(f"is zero {min(zeros.own, 0.99):.0%} of the time")
     # The means of centred series differ only by rounding, and those of noise by chance.
     level = traits.levels[0]
@@ -69,7 +74,7 @@ def _about_series(traits: Traits, curves: Curves, is_rivalled: bool) -> list[str
         clauses += _levels(traits, curves.channels if several else ["level"])
     if not curves.standardize and _ratio_stands_out(traits.spread):
         clauses.append(f"varies {'more' if traits.spread.delta > 0 else 'less'} than the rest")
-    if not course.period and traits.spread.own > 0 and _ratio_stands_out(roughness):
+    if not course.period and not is_constant and _ratio_stands_out(roughness):
         clauses.append(f"is {'rougher' if roughness.delta > 0 else 'smoother'} than the rest")
     return clauses
 
@@ -101,8 +106,7 @@ def _turns(turns: tuple[Turn, ...], timeline: Timeline) -> str:
     last = len(turns) - 1
     named = [turn for at, turn in enumerate(turns) if turn.is_peak or at in (0, last)]
     if len(named) > 1 and all(turn.is_peak and not turn.is_flat for turn in named):
-        *first, final = (timeline.name(turn.step) for turn in named)
-        return f"peaks around {', '.join(first)} and {final}"
+        return f"peaks around {_listed([timeline.name(turn.step) for turn in named])}"
     return ", then ".join(
         f"is {'high' if turn.is_peak else 'low'} {_during(timeline, turn.first, turn.last)}"
         if turn.is_flat
@@ -141,7 +145,11 @@ def _levels(traits: Traits, names: list[str]) -> list[str]:
         for at, level in zip(traits.channels, traits.levels, strict=True)
         if level.stands_out
     ][:MOST_LEVELS]
-    return [f"has {'a ' * (names == ['level'])}{' and '.join(parts)}"] if parts else []
+    return [f"has {'a ' * (names == ['level'])}{_listed(parts)}"] if parts else []
+
+
+def _listed(parts: list[str]) -> str:
+    return " and ".join(filter(None, [", ".join(parts[:-1]), parts[-1]]))
 
 
 def _against(level: Contrast) -> str:

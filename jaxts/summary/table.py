@@ -4,8 +4,9 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+from sklearn.utils.validation import check_is_fitted
 
-from jaxts.inspection import check_fitted, cluster_numbers, is_precomputed, members
+from jaxts.inspection import cluster_numbers, is_precomputed, members
 from jaxts.settings import check_count
 from jaxts.summary.curves import Curves, curves_of
 from jaxts.summary.scores import scores_of
@@ -19,7 +20,7 @@ def summarize(model: Any, X: Any = None, *, n_unusual: int = 3) -> pd.DataFrame:
     """A row for each cluster: its size, its typical and odd members, and what sets it apart.
 
     `X` is the data that the model was fitted on; for DKCA, the latest slice. Models that have
-    `membership_` do without it, but then have no `description`, `clear_groups` or traits. Members
+    `membership_` do without it, but then have no `description`, `by_chance` or traits. Members
     are named by their ids, or else by their rows. A trait is missing where the members share none.
 
     Cohesion, from 0 to 1, is the mean of a score for each member: its `membership_`; for SDCTS
@@ -27,29 +28,28 @@ def summarize(model: Any, X: Any = None, *, n_unusual: int = 3) -> pd.DataFrame:
     `b` are the distances to its centre and to the next.
     """
     n_unusual = check_count("n_unusual", n_unusual, least=0)
-    check_fitted(model)
+    check_is_fitted(model)
     if not hasattr(model, "labels_"):
         raise TypeError(f"{type(model).__name__} has no clusters to sum up. Pass a clusterer.")
     curves = None if X is None or is_precomputed(model) else curves_of(model, X)
     table = _members(model, X, n_unusual)
     if curves is not None:
-        table = table.join(describe(curves)[0])
+        table = table.join(_described(curves))
     return table.set_axis(pd.Index(cluster_numbers(model, table.index), name="cluster"))
 
 
-def describe(curves: Curves) -> tuple[pd.DataFrame, Tendency]:
-    """A sentence and the traits for each label, and whether there are groups at all."""
+def _described(curves: Curves) -> pd.DataFrame:
     traits, tendency = traits_of(curves)
     texts = sentences(traits, curves, tendency)
     rows = {
         label: {
             "description": texts[label],
-            "clear_groups": tendency is Tendency.GROUPS,
+            "by_chance": tendency is not Tendency.STRUCTURE,
             **_columns(own, curves, is_noise=tendency is Tendency.NOISE and len(traits) > 1),
         }
         for label, own in traits.items()
     }
-    return pd.DataFrame.from_dict(rows, orient="index"), tendency
+    return pd.DataFrame.from_dict(rows, orient="index")
 
 
 def _members(model: Any, X: Any, n_unusual: int) -> pd.DataFrame:

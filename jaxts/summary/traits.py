@@ -7,9 +7,10 @@ import numpy as np
 from jaxts.inspection import sample_by_cluster
 from jaxts.summary.course import Course, course_of, mean_curve, run_around, smoothed
 from jaxts.summary.curves import Curves, gaps_allowed, standardised
-from jaxts.summary.tendency import SAMPLE, Tendency, tendency_of_points, tendency_of_series
+from jaxts.summary.tendency import Tendency, tendency_of_points, tendency_of_series
 
-MOST_MEMBERS = 200
+# The series that stand for all, and for one cluster.
+SAMPLE, MOST_MEMBERS = 512, 200
 # A measure sets a cluster apart if Cliff's delta is this large: 9 in 10 pairs are in one order.
 LEAST_DELTA = 0.8
 # A stretch of time does if the mean shapes differ there by this many deviations.
@@ -61,13 +62,13 @@ class _Measures(NamedTuple):
 
 
 def traits_of(curves: Curves, most: int | None = None) -> tuple[dict[int, Traits], Tendency]:
-    """The traits of the `most` largest clusters by label, and whether there are groups at all."""
+    """The traits of the `most` largest clusters by label, and whether they are by chance."""
     rows = sample_by_cluster(curves.labels, curves.room(SAMPLE), least=5)
     values = curves.values(rows)
     if curves.are_points:
         tendency = tendency_of_points(values[:, :, 0])
     else:
-        tendency = tendency_of_series(values, level_counts=not curves.standardize)
+        tendency = tendency_of_series(curves.recorded(rows), level_counts=not curves.standardize)
     everyone = _measured(values, curves.are_points)
     traits = {}
     for label, members in curves.samples(MOST_MEMBERS, most).items():
