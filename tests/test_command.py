@@ -12,7 +12,7 @@ import jaxts
 from jaxts.cli import main
 from jaxts.cli.examples import read_examples
 from jaxts.series.tables.options import ReadOptions
-from tests.models.write import plain
+from tests.models.write import fit, plain, slices
 
 IDS = ["=1+1", "-5", "007", "'@x", "a,b", "Zoë", *(f"s{number}" for number in range(12))]
 
@@ -139,12 +139,12 @@ def test_chance_is_reported(run, rng, kind):
 
 
 def test_predict_counts_a_trackers_clusters_by_their_lasting_ids(run, monkeypatch):
-    jaxts.save(jaxts.DKCA(3).fit([plain()[0]]), "model.jaxts")
-    np.save("points.npy", plain()[0])
+    jaxts.save(fit("dkca"), "model.jaxts")
+    np.save("points.npy", slices()[1])
     monkeypatch.setattr(jaxts.DKCA, "cluster_ids_", np.array([0, 4, 7]))
     result = run("predict model.jaxts points.npy")
     assert set(result.table.cluster) == {0, 4, 7}
-    assert "sizes: 6 in cluster 0, 6 in cluster 4, 6 in cluster 7." in result.err
+    assert "sizes: 8 in cluster 0, 8 in cluster 4, 8 in cluster 7." in result.err
 
 
 def test_a_sweep_prints_its_table_and_keeps_the_best_model(run, tmp_path):

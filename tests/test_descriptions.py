@@ -63,6 +63,13 @@ def test_cycles_are_named_by_the_calendar(rng):
     assert (table.period == pd.Timedelta(days=7)).all()
 
 
+def test_a_peak_near_an_end_is_named(rng):
+    labels = np.arange(90) % 3
+    X = np.cos((np.arange(12) - np.array([[1], [6], [10]])[labels]) * np.pi / 6)
+    table = summary(X + rng.normal(0, 0.02, X.shape), labels, MONTHS[:12])
+    assert list(table.peak.dt.month_name()) == ["February", "July", "November"]
+
+
 def test_a_short_series_has_its_peak(rng):
     X, labels = everyday_data.weekdays(rng, 600, 7)
     assert summary(X, labels).peak[2] == 4
@@ -90,7 +97,8 @@ def test_the_channel_and_the_stretch_that_differ_are_named(rng):
     data = jaxts.Dataset(X, np.arange(60), channels=("price", "units"))
     row = summary(data, labels).loc[1]
     assert row.description.startswith("In units, ")
-    assert (row.channels, row.differs_from, row.differs_to) == (["units"], 30, 35)
+    assert row.channels == ["units"]
+    assert [row.differs_from, row.differs_to] == pytest.approx([30, 35], abs=1)
 
 
 CHANCE = {

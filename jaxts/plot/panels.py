@@ -65,22 +65,19 @@ def clusters(
     samples = curves.samples(n_largest=check_count("max_clusters", max_clusters))
     odd = outliers_of(model, curves.series, curves.labels, labels is None, n_outliers)
     centres = _centres(model, curves, are_fitted=labels is None)
+    drawn = [
+        _lines(curves, rows, odd.get(label, rows[:0]), centres[label : label + 1], n_lines)
+        for label, rows in samples.items()
+    ]
 
     count, is_grid, roomy = len(samples), len(channels) > 1, len(samples) <= MOST_ROOMY
     n_columns = len(channels) if is_grid else count if count < 4 else int(np.ceil(np.sqrt(count)))
     size = (2, 1.45) if not roomy else (3.6, 2.1 if is_grid else 2.7)
     axes = several_axes(ax, count * len(channels), n_columns, size).reshape(count, -1)
     steps, x = drawn_steps(curves.timeline)
-    for row, (label, rows) in zip(axes, samples.items(), strict=True):
-        values, strange = curves.shown(rows), odd.get(label, rows[:0])
-        lines = _Lines(
-            values[~np.isin(rows, strange)][:n_lines],
-            median_and_band(values)[: 3 if len(rows) > n_lines else 1],
-            centres[label : label + 1],
-            curves.shown(strange) if len(strange) else values[:0],
-        )
+    for row, label, lines in zip(axes, samples, drawn, strict=True):
         number = int(cluster_numbers(model, label))
-        ids = [_name(curves.series.ids, each) for each in strange] if roomy else []
+        ids = [_name(curves.series.ids, each) for each in odd.get(label, ()) if roomy]
         for panel, at in zip(row, channels, strict=True):
             _draw(panel, x, _Lines(*(each[:, steps, at] for each in lines)), colour(number), ids)
             along = label_axis(panel, curves.timeline, 5 if roomy else 3)
@@ -106,21 +103,36 @@ def clusters(
         axes[0, 0].set_ylabel(quantities[0], **literal())
     else:
         _label_edges_only(axes.ravel(), n_columns, is_grid)
-        centre = "representative" if hasattr(model, "medoid_indices_") else "centre"
-        key = {
-            "thick: the median": True,
-            "band: the middle 80% of the members": sizes.max() > n_lines,
-            f"black: the {centre}": len(centres),
-            "dotted: outliers": odd.keys() & samples.keys(),
-            f"the {count} largest of {np.count_nonzero(sizes):,} clusters": (
-                count < np.count_nonzero(sizes)
-            ),
-        }
-        caption = "; ".join(part for part, applies in key.items() if applies)
+        caption = _caption(model, drawn, np.count_nonzero(sizes))
         axes[0, 0].figure.supxlabel(f"{along}\n{caption}".strip(), size=9, wrap=True)
         if not is_grid:
             axes[0, 0].figure.supylabel(quantities[0], size=9, **literal())
     return axes if channel is None else axes[:, 0]
+
+
+def _lines(
+    curves: Curves, rows: np.ndarray, outliers: np.ndarray, centre: np.ndarray, n_lines: int
+) -> _Lines:
+    """There is a band only where some members are not drawn."""
+    values = curves.shown(rows)
+    return _Lines(
+        values[~np.isin(rows, outliers)][:n_lines],
+        median_and_band(values)[: 3 if len(rows) > n_lines else 1],
+        centre,
+        curves.shown(outliers) if len(outliers) else values[:0],
+    )
+
+
+def _caption(model: Any, drawn: list[_Lines], n_clusters: int) -> str:
+    centre = "representative" if hasattr(model, "medoid_indices_") else "centre"
+    key = {
+        "thick: the median": True,
+        "band: the middle 80% of the members": any(len(lines.band) > 1 for lines in drawn),
+        f"black: the {centre}": any(len(lines.centre) for lines in drawn),
+        "dotted: outliers": any(len(lines.outliers) for lines in drawn),
+        f"the {len(drawn)} largest of {n_clusters:,} clusters": len(drawn) < n_clusters,
+    }
+    return "; ".join(part for part, applies in key.items() if applies)
 
 
 def _centres(model: Any, curves: Curves, are_fitted: bool) -> np.ndarray:
@@ -162,9 +174,10 @@ def _draw(ax: Axes, x: np.ndarray, lines: _Lines, hue: Any, outliers: list[str])
         # A name stands where its line strays farthest, and away from the names before it.
         step = int(np.argmax(np.nan_to_num(np.abs(curve - median), nan=-1) * free))
         free &= np.abs(x - x[step]) > np.ptp(x) / 3
-        side = "left" if step < len(x) / 2 else "right"
+        side, shift = ("left", 4) if step < len(x) / 2 else ("right", -4)
         style: dict[str, Any] = {"ha": side, "va": "center", "size": 7, "path_effects": _HALO}
-        ax.annotate(name, (x[step], curve[step]), zorder=4, **style, **literal())
+        style |= {"textcoords": "offset points", "zorder": 4, **literal()}
+        ax.annotate(name, (x[step], curve[step]), (shift, 0), **style)
 
 
 def _add_sentences(axes: np.ndarray, curves: Curves, n_panels: int) -> None:

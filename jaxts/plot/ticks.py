@@ -11,7 +11,7 @@ from jaxts.plot.style import literal, spelled
 from jaxts.summary.timeline import Timeline
 
 MOST_STEPS = 1000
-_LABELS = {"date": "", "%": "position in the series (%)", "step": "step"}
+_LABELS = {"date": "", "%": "position in the series (%)"}
 # Distances between ticks that divide each cycle, in its unit.
 _STRIDES = {"day": (1, 2, 3, 6, 12), "week": (1, 2), "year": (1, 2, 3, 6)}
 
@@ -19,6 +19,8 @@ _STRIDES = {"day": (1, 2, 3, 6, 12), "week": (1, 2), "year": (1, 2, 3, 6)}
 def drawn_steps(timeline: Timeline) -> tuple[np.ndarray, np.ndarray]:
     """At most 1,000 of the steps, and where they lie on the axis."""
     length = len(timeline.times)
+    if length == 1:  # A lone value is drawn as a level line.
+        return np.zeros(2, int), positions(timeline.times) + np.array([-0.5, 0.5])
     steps = np.linspace(0, length - 1, min(length, MOST_STEPS)).round().astype(int)
     return steps, positions(timeline.times[steps])
 
@@ -57,5 +59,7 @@ def time_ticks(ax: Axes, times: Any, most: int) -> None:
         ax.xaxis.set_major_locator(locator := AutoDateLocator(minticks=2, maxticks=most + 1))
         ax.xaxis.set_major_formatter(ConciseDateFormatter(locator))
     else:
-        ax.xaxis.set_major_locator(MaxNLocator(most, integer=True, steps=[1, 2, 5, 10]))
+        ax.xaxis.set_major_locator(
+            MaxNLocator(most, integer=True, min_n_ticks=1, steps=[1, 2, 5, 10])
+        )
         ax.ticklabel_format(axis="x", useOffset=False)

@@ -175,7 +175,10 @@ def _mark_events(ax: Axes, steps: list[Step], order: dict[int, int], middles: np
 
 def _time_axis(ax: Axes, steps: list[Step]) -> None:
     """Slices lie evenly along the axis, and are labelled with their times."""
-    names = pd.Index([step.time for step in steps]).astype(str)
+    times = pd.Index([step.time for step in steps])
+    names = times.astype(str)
+    if isinstance(times, pd.DatetimeIndex) and times.is_normalized and (times.day == 1).all():
+        names = times.strftime("%Y" if (times.month == 1).all() else "%Y-%m")
     room = max(70 // (min(max(map(len, names)), 19) + 3), 2)
     ticks = np.arange(0, len(steps), -(-len(steps) // room))
     ax.set_xticks(ticks, [spelled(name, 20) for name in names[ticks]], size=9, **literal())

@@ -45,7 +45,7 @@ class Course(NamedTuple):
     """Where half of it has happened."""
 
     ending: str | None = None
-    """"higher" or "lower", if a curve with turns ends far from where it starts."""
+    """Either "higher" or "lower", if a curve with turns ends far from where it starts."""
 
     turns: tuple[Turn, ...] = ()
     """Those between the ends, or the first cycle's peak."""
@@ -73,7 +73,7 @@ def course_of(shapes: np.ndarray) -> Course:
     curve = _denoised(mean, noise)
     if curve is None:
         return course
-    if not (turns := _turns(curve)):
+    if not (turns := _turns(curve, noise)):
         return _with_trend(course, curve)
     by_height = sorted(turns, key=lambda turn: curve[turn.step])
     net = (curve[-1] - curve[0]) / np.ptp(curve)
@@ -209,13 +209,19 @@ def _extremes(curve: np.ndarray) -> list[int]:
     return [*found, high if sense > 0 else low]
 
 
-def _turns(curve: np.ndarray) -> tuple[Turn, ...]:
+def _turns(curve: np.ndarray, noise: float) -> tuple[Turn, ...]:
     steps = _extremes(curve)
     moves = np.diff(curve[steps])
-    return tuple(
+    turns = [
         _turn(curve, step, bool(before > 0), min(abs(before), abs(after)))
         for step, before, after in zip(steps[1:-1], moves, moves[1:], strict=False)
-    )
+    ]
+    # A peak near an end has no room to fall far.
+    for step, end, height in (steps[0], 0, -moves[0]), (steps[-1], len(curve) - 1, moves[-1]):
+        fall = curve[step] - curve[end]
+        if abs(step - end) < len(curve) / 6 and fall > np.ptp(curve) / 20 + 4 * noise:
+            turns.append(_turn(curve, step, True, height)._replace(is_flat=False))
+    return tuple(sorted(turns, key=lambda turn: turn.step))
 
 
 def _turn(curve: np.ndarray, step: int, is_peak: bool, prominence: float) -> Turn:

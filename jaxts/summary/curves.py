@@ -101,14 +101,15 @@ def curves_of(model: Any, X: Any, labels: Any = None, standardize: bool | None =
     timeline = _timeline(series, alignment)
     has_times = getattr(series, "times", None) is not None
     has_no_order = not has_times and (alignment.length < LEAST_STEPS or bool(timeline.names))
+    are_points = is_of_points(model) and series.n_channels == 1 and has_no_order
     return Curves(
         series,
         labels,
         alignment,
-        timeline,
+        timeline._replace(unit="feature") if are_points else timeline,
         channels_of(series),
         ignores_level(model) if standardize is None else standardize,
-        are_points=is_of_points(model) and series.n_channels == 1 and has_no_order,
+        are_points,
     )
 
 

@@ -19,7 +19,7 @@ from jaxts.summary.traits import Traits, traits_of
 def summarize(model: Any, X: Any = None, *, n_unusual: int = 3) -> pd.DataFrame:
     """A row for each cluster: its size, its typical and odd members, and what sets it apart.
 
-    `X` is the data that the model was fitted on; for DKCA, the latest slice. Models that have
+    `X` is the data that the model was fitted on; for DKCA, the latest slice or all the windows. Models that have
     `membership_` do without it, but then have no `description`, `by_chance` or traits. Members
     are named by their ids, or else by their rows. A trait is missing where the members share none.
 

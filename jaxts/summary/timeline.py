@@ -30,10 +30,10 @@ class Timeline(NamedTuple):
     """Dates, or numbers in the `unit`."""
 
     unit: str
-    """"date", "step", "%" of a stretched series, or one of `UNITS`."""
+    """Either "date", "step", "feature", "%" of a stretched series, or one of `UNITS`."""
 
     cycle: str = ""
-    """"day", "week" or "year", if the steps are the parts of one."""
+    """Either "day", "week" or "year", if the steps are the parts of one."""
 
     names: Sequence[str] = ()
     """The steps' own names, from a table's header."""

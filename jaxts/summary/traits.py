@@ -126,4 +126,4 @@ def _stretch(difference: np.ndarray) -> tuple[int, int] | None:
     step = int(np.abs(difference).argmax())
     if abs(difference[step]) < LEAST_DIFFERENCE:
         return None
-    return run_around(step, difference / difference[step] > 0.6)
+    return run_around(step, difference / difference[step] > 1 / 2)
