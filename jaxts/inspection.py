@@ -126,7 +126,7 @@ def _as_points(model: Any, X: Any) -> Series:
     if isinstance(X := as_table(X), Dataset):
         data = X
     else:
-        values = X if np.ndim(X) == 3 else as_points(X)
+        values: Any = X if np.ndim(X) == 3 else as_points(X)
         is_dated = isinstance(X, pd.DataFrame) and X.columns.dtype.kind in "mM"
         times = X.columns.values if is_dated and X.columns.is_monotonic_increasing else None
         data = Dataset(values, np.arange(len(values)), times=times)

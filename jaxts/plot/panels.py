@@ -103,7 +103,7 @@ def clusters(
         axes[0, 0].set_ylabel(quantities[0], **literal())
     else:
         _label_edges_only(axes.ravel(), n_columns, is_grid)
-        caption = _caption(model, drawn, np.count_nonzero(sizes))
+        caption = _caption(model, drawn, len(np.flatnonzero(sizes)))
         axes[0, 0].figure.supxlabel(f"{along}\n{caption}".strip(), size=9, wrap=True)
         if not is_grid:
             axes[0, 0].figure.supylabel(quantities[0], size=9, **literal())

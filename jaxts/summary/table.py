@@ -19,9 +19,10 @@ from jaxts.summary.traits import Traits, traits_of
 def summarize(model: Any, X: Any = None, *, n_unusual: int = 3) -> pd.DataFrame:
     """A row for each cluster: its size, its typical and odd members, and what sets it apart.
 
-    `X` is the data that the model was fitted on; for DKCA, the latest slice or all the windows. Models that have
-    `membership_` do without it, but then have no `description`, `by_chance` or traits. Members
-    are named by their ids, or else by their rows. A trait is missing where the members share none.
+    `X` is the data that the model was fitted on; for DKCA, the latest slice or all the windows.
+    Models that have `membership_` do without it, but then have no `description`, `by_chance` or
+    traits. Members are named by their ids, or else by their rows. A trait is missing where the
+    members share none.
 
     Cohesion, from 0 to 1, is the mean of a score for each member: its `membership_`; for SDCTS
     as published, `1 - 1.5 * sim` to the medoid; for the others, `1 - a / b`, where `a` and
