@@ -16,6 +16,7 @@ from sklearn.preprocessing import scale
 
 import jaxts
 from benchmarks.everyday_data import GENERATORS, two_peaks
+from benchmarks.quality import swept
 
 SEEDS = range(3)
 TOLD = 5
@@ -30,6 +31,7 @@ def planted(generate) -> pd.Series:
         labels = {
             "SDCTS(k)": jaxts.SDCTS(k, random_state=seed).fit_predict(X),
             "SDCTS()": jaxts.SDCTS(random_state=seed).fit_predict(X),
+            "sweep": swept(X, k, seed),
             "NPEC(k)": jaxts.NPEC(k, random_state=seed).fit_predict(X),
             "k-means": KMeans(k, n_init=10, random_state=seed).fit_predict(scale(X, axis=1)),
         }

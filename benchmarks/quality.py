@@ -29,6 +29,7 @@ DEFAULTS = ["SDCTS(k)", "SDCTS()", "NPEC(k)"]
 PEERS = ["MiniRocket(k)", "HDBSCAN"]
 # Scores closer than this are a tie.
 TIE = 0.01
+MOST_SWEPT = 32
 
 
 def standardised(series: Series) -> np.ndarray:
@@ -47,6 +48,11 @@ def told(series: Series, k: int, seed: int) -> np.ndarray:
 
 def untold(series: Series, k: int, seed: int) -> np.ndarray:
     return jaxts.SDCTS(random_state=seed).fit_predict(series)
+
+
+def swept(series: Series, k: int, seed: int) -> np.ndarray:
+    grid = {"n_clusters": range(2, min(MOST_SWEPT, len(series) // 2) + 1)}
+    return jaxts.sweep(jaxts.SDCTS(random_state=seed), series, grid).best_estimator_.labels_
 
 
 def profile_kmeans(series: Series, k: int, seed: int) -> np.ndarray:
@@ -110,6 +116,7 @@ MODELS = {"SDCTS(k)": jaxts.SDCTS, "SDCTS()": lambda k: jaxts.SDCTS(), "NPEC(k)"
 CLUSTERINGS = {
     "SDCTS(k)": told,
     "SDCTS()": untold,
+    "sweep": swept,
     "NPEC(k)": lambda series, k, seed: jaxts.NPEC(k, random_state=seed).fit_predict(series),
     "MiniRocket(k)": lambda series, k, seed: minirocket.kmeans(k, seed).fit_predict(
         standardised(series)

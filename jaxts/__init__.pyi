@@ -26,6 +26,7 @@ from .shapes import reconstruct as reconstruct
 from .shapes import shape_similarity as shape_similarity
 from .summary.curves import cluster_curves as cluster_curves
 from .summary.table import summarize as summarize
+from .sweeps import stability as stability
 from .sweeps import sweep as sweep
 
 __version__: str

@@ -1,6 +1,5 @@
 """`jaxts sweep`."""
 
-import math
 import re
 from pathlib import Path
 from typing import Annotated, Any
@@ -23,6 +22,7 @@ from jaxts.cli.options import Files, MinCoverage, Plot, Seed, Step, Window, read
 from jaxts.series.tables.options import ReadOptions
 
 MOST_VALUES = 100_000
+SCORES = ["silhouette", "agreement", "stability", "ari"]
 
 
 @reads_files
@@ -69,10 +69,10 @@ def sweep(
     if plot is not None:
         write_plot(jaxts.plot.sweep(table), plot)
     if out is None:
-        write_csv(table.round({"silhouette": 4, "ari": 4, "seconds": 3}), None)
+        write_csv(table.round(dict.fromkeys(SCORES, 4) | {"seconds": 3}), None)
     best = ", ".join(f"{name}={value}" for name, value in table.best_params_.items())
-    if not math.isnan(score := table.silhouette.max()):
-        say(f"Of {len(table):,} settings, {best} has the highest silhouette ({score:.3f}).")
+    if table.silhouette.notna().any():
+        say(f"Of {len(table):,} settings, {best} gives the clearest and most stable clusters.")
     else:
         say("No setting gave more than one cluster, so none has a silhouette.")
     warn_of_channels(data, options)

@@ -11,11 +11,12 @@ from jaxts.plot.style import colour, literal, several_axes, spelled
 
 _SCORES = {
     "silhouette": "silhouette (higher is better)",
+    "stability": "stability (finalists)",
     "ari": "ARI against the labels",
     "inertia": "inertia",
     "n_clusters_found": "clusters found",
 }
-_NOT_SETTINGS = {*_SCORES, "seconds", "random_state"}
+_NOT_SETTINGS = {*_SCORES, "agreement", "seconds"}
 MOST_LEGEND_ENTRIES = 12
 
 
@@ -27,9 +28,9 @@ def sweep(
     Each combination of the other parameters gets a line. Seeds are averaged, with a band from
     the least to the most. By default `x` is the parameter with the most values.
     """
-    varied = [name for name in table if name not in _NOT_SETTINGS and _count(table[name]) > 1]
-    settings = varied or [name for name in table if name not in {*_SCORES, "seconds"}]
-    x = x or max(settings, key=lambda name: _count(table[name]), default=None)
+    settings = [name for name in table if name not in _NOT_SETTINGS]
+    varied = [name for name in settings if name != "random_state" and _count(table[name]) > 1]
+    x = x or max(varied or settings, key=lambda name: _count(table[name]), default=None)
     if scores is None:
         scores = [name for name in _SCORES if name in table and table[name].notna().any()]
         if x == "n_clusters" and "n_clusters_found" in scores[1:]:

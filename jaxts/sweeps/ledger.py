@@ -12,6 +12,8 @@ from jaxts.series.tables.formulas import escape
 SCORES = {
     "n_clusters_found": int,
     "silhouette": float,
+    "agreement": float,
+    "stability": float,
     "inertia": float,
     "ari": float,
     "seconds": float,
@@ -37,13 +39,13 @@ class Ledger:
     def __contains__(self, key: str) -> bool:
         return key in self._rows
 
-    def scores(self, key: str) -> dict[str, float]:
-        row = self._rows[key]
-        return {name: row[name] for name in SCORES if name in row}
+    def scores(self, keys: list[str]) -> pd.DataFrame:
+        return pd.DataFrame([self._rows[key] for key in keys], keys).filter(list(SCORES))
 
     def record(self, key: str, setting: dict[str, Any], scores: dict[str, float]) -> None:
         cells = {name: escape(str(value)) for name, value in setting.items()}
-        self._rows[key] = {**cells, **scores, "settings_hash": key, "data_hash": self._data_hash}
+        hashes = {"settings_hash": key, "data_hash": self._data_hash}
+        self._rows[key] = self._rows.get(key, {}) | cells | scores | hashes
         self._unsaved = True
         if time.monotonic() - self._saved_at >= SECONDS_BETWEEN_SAVES:
             self.save()
@@ -51,7 +53,10 @@ class Ledger:
     def save(self) -> None:
         if self._path is not None and self._unsaved:
             with replacing(self._path) as file:
-                pd.DataFrame(self._rows.values()).to_csv(file, index=False, lineterminator="\n")
+                table = pd.DataFrame(self._rows.values())
+                last = table.filter([*SCORES, "settings_hash", "data_hash"])
+                table = table.drop(columns=last.columns).join(last)
+                table.to_csv(file, index=False, lineterminator="\n")
         self._saved_at, self._unsaved = time.monotonic(), False
 
 

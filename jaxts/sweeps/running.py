@@ -9,25 +9,21 @@ from typing import Any, ClassVar
 import joblib
 import numpy as np
 import pandas as pd
-from sklearn.base import clone
 from sklearn.model_selection import ParameterGrid
 
 from jaxts.backend.devices import Devices, on_devices
 from jaxts.backend.progress import progress
 from jaxts.backend.stages import Stages
 from jaxts.backend.streaming import run_blocks
-from jaxts.estimators.dkca import DKCA
 from jaxts.estimators.kmeans import KMeans
-from jaxts.estimators.state import Estimator
+from jaxts.estimators.sdcts import SDCTS
 from jaxts.series.dataset import Dataset
-from jaxts.series.points import as_points
-from jaxts.series.slices import as_slices
-from jaxts.settings import check_seed
+from jaxts.settings import check_count
 from jaxts.sweeps.ledger import Ledger
-from jaxts.sweeps.scoring import judge_for
-from jaxts.tracking.features import last_points
+from jaxts.sweeps.problem import Problem, Setting, repeatable_clone
+from jaxts.sweeps.resampling import stabilities
+from jaxts.sweeps.scoring import SAMPLE, judge_for
 
-Setting = dict[str, Any]
 Grid = Mapping[str, Any] | Sequence[Mapping[str, Any]]
 
 MOST_SETTINGS = 1_000_000
@@ -35,6 +31,11 @@ MOST_SETTINGS = 1_000_000
 LATE = {"n_clusters", "resolution", "threshold", "n_members", "n_components", "n_init", "tol"}
 # Fits that take less than this run on several threads, where Ctrl-C has to wait for them.
 QUICK_SECONDS = 0.5
+# With these, SDCTS finds the number of clusters by itself.
+COUNTING = {"n_clusters": None, "resolution": 1.0}
+CHANCE = 0.01
+# Resamples grow with the number of clusters, so that each has about this many rows.
+ROWS_PER_CLUSTER = 8
 
 
 class Sweep(pd.DataFrame):
@@ -50,6 +51,7 @@ def sweep(
     y: Any = None,
     *,
     out: str | os.PathLike | None = None,
+    finalists: int | None = 5,
     devices: Devices = None,
     **fit_params: Any,
 ) -> Sweep:
@@ -57,7 +59,7 @@ def sweep(
 
     Parameters
     ----------
-    estimator : SDCTS, NPEC, KMeans or DKCA
+    estimator : a clusterer
         It gives the parameters that `grid` leaves alone, and is not changed.
     X
         What its `fit` takes, along with `fit_params`.
@@ -66,14 +68,17 @@ def sweep(
         Used only for the `ari` column.
     out : path or None
         A CSV file for the finished rows. Rows that it already holds are not fitted again.
+    finalists : int or None
+        How many of the leading settings are resampled for their `stability`. None takes all.
     devices
         If given, the estimator's `devices`.
 
     Returns
     -------
-    A DataFrame of the parameters, `n_clusters_found`, `silhouette`, `inertia` (KMeans and DKCA),
-    `ari` (with labels) and `seconds`. Its `best_estimator_` is the fitted model with the highest
-    silhouette, and `best_params_` is that setting.
+    A DataFrame of the parameters, `n_clusters_found`, `silhouette`, `agreement` (SDCTS, if told a
+    number of clusters), `stability`, `inertia` (k-means), `ari` (with labels) and `seconds`. Its
+    `best_estimator_` is the fitted model with the highest product of silhouette, agreement and
+    stability, and `best_params_` is that setting.
 
     Examples
     --------
@@ -81,37 +86,34 @@ def sweep(
     >>> table.best_params_
     {'n_clusters': 3}
     """
-    base = _base(estimator, devices)
+    base = repeatable_clone(estimator, devices)
     settings = _settings(base, grid)
+    finalists = len(settings) if finalists is None else check_count("finalists", finalists)
     if y is None and isinstance(X, Dataset) and not X.labels_guessed:
         y = X.labels
     classes = None if y is None else pd.factorize(np.ravel(y))[0]
-    X = list(X) if isinstance(X, Iterator) else X
-    data, rows = _converted(base, X, fit_params)
-    data_hash = "" if out is None else _hash(data, classes, fit_params)
+    problem = Problem.of(base, X, fit_params)
+    data_hash = "" if out is None else _hash(problem.data, classes, fit_params)
     ledger = Ledger(None if out is None else Path(out), data_hash)
     fixed = base.get_params() | {"devices": None}
     keys = [_hash(type(base).__name__, fixed | setting) for setting in settings]
-    waiting = {
-        key: setting for key, setting in zip(keys, settings, strict=True) if key not in ledger
-    }
-    judge = judge_for(base, rows, classes) if waiting else None
-
+    by_key = dict(zip(keys, settings, strict=True))
+    waiting = {key: setting for key, setting in by_key.items() if key not in ledger}
+    judge = judge_for(base, problem.rows, classes) if waiting else None
     stages = Stages(list(waiting.values()))
-
-    def fit(setting: Setting, data: Any) -> Any:
-        model = clone(base).set_params(**setting)
-        if isinstance(model, Estimator) and hasattr(model, "_fit"):
-            return model._fit(data, stages, **fit_params)
-        return model.fit(data, **fit_params)
 
     def score(key: str) -> dict[str, float]:
         assert judge is not None
         start = time.perf_counter()
-        model = fit(waiting[key], data)
+        model = problem.fit(waiting[key], stages)
         seconds = time.perf_counter() - start
-        inertia = {"inertia": model.inertia_} if hasattr(model, "inertia_") else {}
-        return {**judge.scores(model.labels_), **inertia, "seconds": seconds}
+        scores = judge.scores(model.labels_)
+        if hasattr(model, "inertia_"):
+            scores["inertia"] = model.inertia_
+        if unprompted := _unprompted(model, waiting[key]):
+            own = stages.once("own", repr(unprompted), lambda: problem.fit(unprompted, stages))
+            scores["agreement"] = judge.agreement(model.labels_, own.labels_)
+        return scores | {"seconds": seconds}
 
     order = _sharing_order(waiting)
     with on_devices(base.get_params().get("devices")):
@@ -120,23 +122,39 @@ def sweep(
                 for key, scores in zip(order, _quick_ones_together(score, order), strict=True):
                     ledger.record(key, waiting[key], scores)
                     bar.update()
+            best = _best(problem, by_key, ledger, finalists)
         finally:
             ledger.save()
-        table = _table(settings, [ledger.scores(key) for key in keys])
-        table.best_params_ = settings[table["silhouette"].fillna(-np.inf).argmax()]
+        table = _table(settings, ledger.scores(keys))
+        table.best_params_ = by_key[best]
         # KMeans takes ids and column names from X itself.
-        table.best_estimator_ = fit(table.best_params_, X if isinstance(base, KMeans) else data)
+        problem = problem._replace(data=X) if isinstance(base, KMeans) else problem
+        table.best_estimator_ = problem.fit(by_key[best], stages)
     return table
 
 
-def _base(estimator: Any, devices: Devices) -> Any:
-    if isinstance(estimator, type) or not hasattr(estimator, "fit_predict"):
-        raise TypeError(f"estimator must be a clusterer, such as jaxts.SDCTS(); got {estimator!r}.")
-    base = clone(estimator)
-    if "random_state" in base.get_params():
-        # One seed for all settings, so that the best one can be fitted again.
-        base.set_params(random_state=check_seed(base.random_state))
-    return base if devices is None else base.set_params(devices=devices)
+def _unprompted(model: Any, setting: Setting) -> Setting | None:
+    """If a setting tells SDCTS how many clusters to find, the same one without that."""
+    if isinstance(model, SDCTS) and model.similarity != "aligned" and setting.keys() & COUNTING:
+        return setting | COUNTING
+    return None
+
+
+def _best(problem: Problem, settings: dict[str, Setting], ledger: Ledger, finalists: int) -> str:
+    """The key with the highest product of silhouette, agreement and stability."""
+    scores = ledger.scores(list(settings))
+    # Scores at the level of chance leave the choice to the other factors.
+    factors = scores.filter(["silhouette", "agreement"]).clip(lower=CHANCE)
+    merits = factors.fillna({"silhouette": 0}).prod(axis=1).nlargest(finalists)
+    leading = scores.loc[merits.index].reindex(columns=["n_clusters_found", "stability"])
+    missing = _sharing_order({key: settings[key] for key in merits.index[leading.stability.isna()]})
+    if missing:
+        size = max(SAMPLE, ROWS_PER_CLUSTER * leading.n_clusters_found.max())
+        found = stabilities(problem, [settings[key] for key in missing], size)
+        leading.loc[missing, "stability"] = found
+        for key, value in zip(missing, found, strict=True):
+            ledger.record(key, settings[key], {"stability": value})
+    return str((merits * leading.stability.clip(lower=CHANCE)).idxmax())
 
 
 def _settings(base: Any, grid: Grid) -> list[Setting]:
@@ -160,20 +178,6 @@ def _settings(base: Any, grid: Grid) -> list[Setting]:
         }
         for s in combinations
     ]
-
-
-def _converted(base: Any, X: Any, fit_params: dict[str, Any]) -> tuple[Any, Any]:
-    """What to fit on, checked only once, and the rows that `labels_` will belong to."""
-    if isinstance(base, DKCA):
-        slices = list(as_slices(X, *map(fit_params.get, ["time_axis", "time", "id", "value"])))
-        if not slices:
-            raise ValueError("X holds no slices. Give at least one.")
-        return X, last_points(slices, base.scaling)
-    if isinstance(base, KMeans):
-        X = as_points(X)
-    elif hasattr(base, "channel_axis"):
-        X = base._training_series(X)
-    return X, X
 
 
 def _hash(*things: Any) -> str:
@@ -200,9 +204,9 @@ def _quick_ones_together(
             return
 
 
-def _table(settings: list[Setting], scores: list[dict[str, float]]) -> Sweep:
+def _table(settings: list[Setting], scores: pd.DataFrame) -> Sweep:
     # As objects, None and whole numbers survive in one column.
     parameters = pd.DataFrame(settings, dtype=object).apply(
         lambda column: column if any(value is None for value in column) else column.infer_objects()
     )
-    return Sweep(pd.concat([parameters, pd.DataFrame(scores)], axis=1))
+    return Sweep(pd.concat([parameters, scores.reset_index(drop=True)], axis=1))

@@ -37,6 +37,9 @@ class Judge(NamedTuple):
             scores["ari"] = adjusted_rand_score(self.classes[known], labels[known])
         return scores
 
+    def agreement(self, labels: np.ndarray, others: np.ndarray) -> float:
+        return adjusted_rand_score(labels[self.sample], others[self.sample])
+
     def _silhouette(self, labels: np.ndarray) -> float:
         _, labels, sizes = np.unique(labels[self.sample], return_inverse=True, return_counts=True)
         if len(sizes) < 2:
