@@ -132,7 +132,7 @@ def test_scores_are_added_on_request(run, method):
 
 @pytest.mark.parametrize("kind", ["noise", "random walks"])
 def test_chance_is_reported(run, rng, kind):
-    noise = rng.normal(size=(24, 32))
+    noise = rng.normal(size=(60, 32))
     np.save("chance.npy", noise if kind == "noise" else noise.cumsum(axis=1))
     message = f"There are no clear groups: the series differ only as {kind} do"
     assert message in run("cluster chance.npy -k 3 --set similarity=outline").err

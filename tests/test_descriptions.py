@@ -128,6 +128,11 @@ def test_planted_groups_are_not_put_down_to_chance(rng, generator, n_series):
     assert not summary(*generator(rng, n_series)).by_chance.any()
 
 
+def test_a_few_short_trends_are_not_taken_for_walks(rng):
+    for _ in range(5):
+        assert not summary(*everyday_data.trends(rng, 20, 12)).by_chance.any()
+
+
 def test_many_small_groups_are_not_put_down_to_chance(rng):
     X = rng.normal(size=(200, 16)).repeat(2, axis=0) + rng.normal(0, 0.05, (400, 16))
     assert not summary(X, np.arange(400) // 200).by_chance.any()

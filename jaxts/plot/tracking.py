@@ -8,6 +8,7 @@ import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.collections import PolyCollection
 from matplotlib.ticker import StrMethodFormatter
+from matplotlib.transforms import ScaledTranslation
 from sklearn.utils.validation import check_is_fitted
 
 from jaxts.plot.style import INK, colour, legend_above, literal, one_axes, spelled, tag
@@ -96,11 +97,8 @@ def flows(model: Any, *, ax: Axes | None = None) -> Axes:
         subject = "in each cluster"
     unit = "points" if steps[0].last_time is None else "series"
     middles, top = bottoms + sizes / 2, sizes.sum(axis=1).max()
-    # A number goes on the cluster's own bar, where that is tall and no event is marked.
+    # A number goes on the cluster's own bar, where that is tall.
     room = np.minimum(sizes, top / 15) + np.hanning(len(steps) + 2)[1:-1, None] * top / 1000
-    for at, step in enumerate(steps[1:], start=1):
-        for event in step.events:
-            room[at - (event.kind in _ENDINGS), order[event.cluster]] /= 4
     for cluster, place in order.items():
         if sizes[at := int((room[:, place] * (sizes[:, place] > 0)).argmax()), place] > top / 70:
             tag(ax, at, middles[at, place], cluster, crowded=len(order) > 15)
@@ -168,7 +166,10 @@ def _mark_events(ax: Axes, steps: list[Step], order: dict[int, int], middles: np
                 "zorder": 4,
             }
             x, y = np.transpose(spots)
-            ax.scatter(x, y, 55, marker=marker, label=kind, clip_on=False, **style)
+            marks = ax.scatter(x, y, 55, marker=marker, label=kind, clip_on=False, **style)
+            # Beside the bar, on the side where it happened, since a number may be on it.
+            shift = ScaledTranslation(0.15 if back else -0.15, 0, ax.figure.dpi_scale_trans)
+            marks.set_offset_transform(ax.transData + shift)
     if ax.get_legend_handles_labels()[0]:
         legend_above(ax, handletextpad=0, columnspacing=0.8)
 

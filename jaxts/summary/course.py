@@ -7,8 +7,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from jaxts.summary.curves import gaps_allowed
+from jaxts.summary.curves import gaps_allowed, median_and_band
 
+# Members that correlate less than this follow their curve only on average.
+CLOSE = 0.5
 # A turn counts if the curve then moves by this share of its range. More turns are no shape.
 PROMINENCE, MOST_TURNS = 0.3, 5
 # Smoothing goes on until the range is this many times the noise that is left.
@@ -70,6 +72,9 @@ def course_of(shapes: np.ndarray) -> Course:
     noise = np.sqrt(np.mean(np.diff(filled - mean[None]) ** 2) / 2 / n_series)
     if course.period is not None:
         return _with_cycle(course, mean, course.period)
+    if correlation >= CLOSE:
+        # The median keeps edges that the mean blurs, but it is noisier, and flat for sparse series.
+        mean, noise = _bridged(median_and_band(shapes)[0]), 1.25 * noise
     curve = _denoised(mean, noise)
     if curve is None:
         return course
@@ -89,11 +94,12 @@ def course_of(shapes: np.ndarray) -> Course:
 def mean_curve(values: np.ndarray) -> np.ndarray:
     """The mean of `(series, step)` values, with lines across the steps that none of them has."""
     with gaps_allowed():
-        mean = np.nanmean(values, axis=0)
-    known = np.flatnonzero(~np.isnan(mean))
-    return (
-        np.interp(np.arange(len(mean)), known, mean[known]) if len(known) else np.zeros(len(mean))
-    )
+        return _bridged(np.nanmean(values, axis=0))
+
+
+def _bridged(curve: np.ndarray) -> np.ndarray:
+    steps, known = np.arange(len(curve)), ~np.isnan(curve)
+    return np.interp(steps, steps[known], curve[known]) if known.any() else np.zeros(len(curve))
 
 
 def smoothed(curve: np.ndarray, radius: int) -> np.ndarray:

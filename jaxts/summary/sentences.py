@@ -4,14 +4,14 @@ from collections import Counter
 
 import numpy as np
 
-from jaxts.summary.course import Course, Turn
+from jaxts.summary.course import CLOSE, Course, Turn
 from jaxts.summary.curves import LEAST_STEPS, Curves
 from jaxts.summary.tendency import Tendency
 from jaxts.summary.timeline import CYCLES, Timeline
 from jaxts.summary.traits import Contrast, Traits
 
-# Members that correlate less than this follow their mean curve only on average, or hardly at all.
-CLOSE, FAINT = 0.5, 0.2
+# Members that correlate less than this may be noise.
+FAINT = 0.2
 MOST_LEVELS = 3
 # Roughness from which a series looks like white noise.
 NOISY = 0.85

@@ -18,7 +18,7 @@ MOST_LAGS = 8
 # The numbers of principal axes along which gaps between points are sought.
 DIMENSIONS = (1, 2, 3, 5, 8)
 # With fewer series, even plain groups often pass for chance.
-FEW = 20
+FEW = 30
 
 
 class Tendency(Enum):
@@ -78,7 +78,11 @@ def _is_random(values: np.ndarray) -> bool:
         if _leading_axis(values, n_steps) > (1.12 + 0.7 / np.sqrt(n_series)) * by_chance + 1e-6:
             return False
     # Many small groups have no leading axis, but each series has a close neighbour.
-    if _isolation(values) < 0.7 * _isolation(copies[0]):
+    if _isolation(values, 1) < 0.6 * _isolation(copies[0], 1):
+        return False
+    # A few short trends pass for walks, but lie closer together than walks would.
+    own, *others = (_isolation(each.cumsum(1), 2 + n_series // 40) for each in [values, *flipped])
+    if own < min(1 - 0.9 / np.sqrt(n_series), 0.88) * np.mean(others):
         return False
     n_lags = min(values.shape[1] // 3, MOST_LAGS)
     by_chance = np.mean([_autocorrelation(copy, gaps, n_lags) for copy in copies])
@@ -102,9 +106,10 @@ def _leading_axis(values: np.ndarray, n_steps: int) -> float:
     return float(np.linalg.norm(sums - sums.mean(axis=0), 2))
 
 
-def _isolation(values: np.ndarray) -> float:
-    rows = values.reshape(len(values), -1)
-    return _reach(rows, rows, place=1, blur=np.linalg.norm(rows, axis=1).mean() / 3)
+def _isolation(values: np.ndarray, place: int) -> float:
+    """How far the series' shapes lie from their neighbours in that `place`."""
+    rows = standardised(values).reshape(len(values), -1)
+    return _reach(rows, rows, min(place, len(rows) - 1), blur=np.sqrt(rows.shape[1]) / 8)
 
 
 def _reach(rows: np.ndarray, points: np.ndarray, place: int, blur: float) -> float:
