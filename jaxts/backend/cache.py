@@ -31,9 +31,10 @@ def cached(folder: Path, call: tuple, lower: Callable[[], Built]) -> Built:
     path = folder / f"{key}-cache"
     with suppress(Exception):
         # The checksum of the compression finds any damage before the code runs.
-        parts, alone = pickle.loads(zlib.decompress(path.read_bytes()))
+        (code, inputs, outputs), alone = pickle.loads(zlib.decompress(path.read_bytes()))
         _load_lapack()
-        return deserialize_and_load(*parts, execution_devices=jax.local_devices()[:1]), alone
+        devices = jax.local_devices()[:1]
+        return deserialize_and_load(code, inputs, outputs, execution_devices=devices), alone
     lowered, alone = lower()
     compiled = lowered.compile()
     with suppress(OSError, RuntimeError):

@@ -92,7 +92,8 @@ def program(
             if any(isinstance(leaf, jax.core.Tracer) for leaf in leaves):
                 return nested(*args, **kwargs)
             shapes = [(getattr(x, "shape", ()), getattr(x, "dtype", type(x))) for x in leaves]
-            key = kernel, fixed, structure, *shapes, *(each.value for each in THREAD_SETTINGS)
+            settings = [each.value for each in THREAD_SETTINGS]
+            key: tuple = kernel, fixed, structure, *shapes, *settings
             return _stored(key, partial(build, fixed, given))(*leaves)
 
         return run
