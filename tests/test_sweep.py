@@ -85,8 +85,7 @@ def test_numbers_of_clusters_share_one_profile(monkeypatch):
     fits, fit = [], choice.fit_profile
     monkeypatch.setattr(choice, "fit_profile", lambda landmarks: fits.append(1) or fit(landmarks))
     sweep(SDCTS(similarity="profile"), X, K)
-    # The other is the one that all settings are scored on.
-    assert len(fits) == 2 + SWEEP_RESAMPLES
+    assert len(fits) == 1 + SWEEP_RESAMPLES
 
 
 def test_an_interrupted_sweep_resumes(tmp_path, fits):

@@ -3,6 +3,7 @@
 from typing import NamedTuple
 
 import numpy as np
+from scipy.sparse import csr_array
 from scipy.sparse.csgraph import connected_components
 
 from jaxts.backend.padding import extend_rows
@@ -38,7 +39,8 @@ def cluster_shapes(landmarks: Landmarks, search: Search, stages: Stages) -> tupl
     """The clusters, the similarity that was used, and why."""
     points, reason = represent(landmarks, search.similarity, search.n_clusters, stages)
     settings = search.n_clusters, search.resolution, landmarks.seed
-    labels, bound = partition(points, len(landmarks.rows), *settings)
+    of_points = stages.once("partitions", (landmarks.key, points.similarity), Stages)
+    labels, bound = partition(points, len(landmarks.rows), *settings, of_points)
     fit = for_all_series(landmarks, points, *conclude(points, labels, room_for(bound)), stages)
     if search.n_clusters is None and search.resolution >= 1:
         fit = _with_rare_groups(fit, landmarks, points.similarity, stages)
@@ -88,7 +90,7 @@ def _with_rare_groups(fit: Fit, landmarks: Landmarks, similarity: str, stages: S
     strangers = strangers[np.argsort(-scores[strangers], kind="stable")[:MOST_STRANGERS]]
     shapes, medoids = (_unit_shapes(landmarks, rows) for rows in (strangers, fit.medoids))
     alike = shapes @ shapes.T > LEAST_CORRELATION
-    n_groups, groups = connected_components(alike)
+    n_groups, groups = connected_components(csr_array(alike))
     # The far end of a cluster is still like the cluster.
     familiar = (shapes @ medoids.T).max(axis=1) > LEAST_CORRELATION
     rare = [

@@ -15,6 +15,7 @@ from jaxtyping import Array, Float, Int
 from jaxts.backend.padding import padded_size
 from jaxts.backend.precision import matmul, squared_distances
 from jaxts.backend.programs import program
+from jaxts.backend.stages import Stages
 from jaxts.cluster.choice import N_NEIGHBORS, Representation
 from jaxts.cluster.graph import Modes, diffuse, neighbor_graph, slow_modes
 from jaxts.cluster.kmeans.lloyd import Clustering, lloyd
@@ -50,11 +51,20 @@ class Partition(NamedTuple):
 
 
 def partition(
-    points: Representation, n_points: int, n_clusters: int | None, resolution: float, seed: int
+    points: Representation,
+    n_points: int,
+    n_clusters: int | None,
+    resolution: float,
+    seed: int,
+    stages: Stages | None = None,
 ) -> Partition:
-    """That many clusters, or `resolution` times as many as the data suggests."""
+    """That many clusters, or `resolution` times as many as the data suggests.
+
+    `stages` must serve these `points` alone.
+    """
+    stages = stages or Stages()
     if n_clusters is None:
-        found, count = _discover(points, n_points, seed)
+        found, count = stages.once("count", seed, lambda: _discover(points, n_points, seed))
         n_clusters = max(round(resolution * count), 1)
         if n_clusters == count and found is not None:
             return found
@@ -64,7 +74,7 @@ def partition(
         )
     embedded, runs = points.directions, []
     if points.tree is None and n_clusters <= MOST_SPECTRAL:
-        embedded = spectral_embedding(points, n_points, n_clusters, seed)
+        embedded = spectral_embedding(points, n_points, n_clusters, seed, stages)
     elif points.tree is not None and n_clusters <= N_CELLS:
         runs = [_from_tree(embedded, points.weights, points.tree, n_clusters, room_for(n_clusters))]
     n_restarts = N_RESTARTS if n_clusters <= MOST_SPECTRAL else 2
@@ -82,9 +92,18 @@ def best_labels(labels: Array | list[Clustering]) -> Int[Array, " landmark"]:
     return jnp.concatenate([batch.labels for batch in labels])[jnp.argmin(inertias)]
 
 
-def spectral_embedding(points: Representation, n_points: int, n_clusters: int, seed: int) -> Array:
+def spectral_embedding(
+    points: Representation, n_points: int, n_clusters: int, seed: int, stages: Stages | None = None
+) -> Array:
     """The points after a diffusion of the length that suits that many clusters."""
-    return _embed(*_graph_settings(points, n_points, n_clusters, seed), n_clusters)
+    neighbors, weights, start, *graph = _graph_settings(points, n_points, n_clusters, seed)
+    # One program does both steps. Other numbers of clusters may need only the second.
+    first, (modes, embedded) = (stages or Stages()).once(
+        "modes",
+        (seed, start.shape, *graph),
+        lambda: (n_clusters, _embed(neighbors, weights, start, *graph, n_clusters)),
+    )
+    return embedded if n_clusters == first else _diffused(modes, n_clusters)
 
 
 def room_for(n_clusters: int) -> int:
@@ -162,8 +181,13 @@ def _embed(
     n_neighbors: int,
     rank: Array,
     n_clusters: Array,
-) -> Array:
+) -> tuple[Modes, Array]:
     modes, _ = _modes(neighbors, weights, start, n_neighbors, rank)
+    return modes, _diffused(modes, n_clusters)
+
+
+@program(whole=True)
+def _diffused(modes: Modes, n_clusters: Array | int) -> Array:
     rate = jnp.maximum(modes.rates[n_clusters - 1], FADING / LONGEST_DIFFUSION)
     return diffuse(modes, FADING / rate)
 

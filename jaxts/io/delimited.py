@@ -68,6 +68,8 @@ def _find_separator(lines: list[str]) -> str:
     # Between spaces, commas may be decimal marks.
     if common == [","] and all(re.fullmatch(r"[-+\d\s,.eE]*", line) for line in sample[1:]):
         common.append(SPACES)
+    if len(common) == 1:
+        return common[0]
     # Line by line, since cutting the sample short may have left a quote open.
     return max(
         common, key=lambda mark: sum(count_values(_split_rows([line], mark)) for line in sample)

@@ -204,9 +204,10 @@ def _fit_compression(
     fitted = tuple(part[: len(start)] for part in parts)
     real = (jnp.arange(len(start)) < n_series).astype(start.dtype)
     shares = real / real.sum()
-    means = [matmul(shares, part) for part in fitted]
+    means = [jnp.sum(shares[:, None] * part, axis=0) for part in fitted]
     summary, words = (
-        matmul(shares, (part - mean[None]) ** 2) for part, mean in zip(fitted, means, strict=True)
+        jnp.sum(shares[:, None] * (part - mean[None]) ** 2, axis=0)
+        for part, mean in zip(fitted, means, strict=True)
     )
     weights = jnp.concatenate(
         [

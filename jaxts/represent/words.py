@@ -20,6 +20,8 @@ N_WORDS = N_WINDOWS * N_DICTIONARIES * 2**N_BITS
 FEWEST_TAPS, MOST_TAPS = 8, 32
 # The longest window, as a share of the series. Longer ones have too few places to count.
 LONGEST_WINDOW = 0.35
+# A CPU is twice as fast on windows that stay in its first cache.
+CACHED_WINDOWS = 256
 
 
 class Dictionaries(NamedTuple):
@@ -89,28 +91,41 @@ def word_shares(
     # Each dictionary of each series has its own counters, and one more for the padding.
     n_counters = N_DICTIONARIES * (2**N_BITS + 1)
     firsts = jnp.arange(0, n_series * n_counters, 2**N_BITS + 1, jnp.int32).reshape(n_series, -1)
+    n_places, tuning = dictionaries.word_starts.shape[1], current_tuning()
+    size = min(-(-CACHED_WINDOWS // n_series), n_places) if tuning.cheap_loops else n_places
 
     def count(each: tuple[Dictionaries, Array]) -> Array:
         (taps, starts, _, filters, thresholds), channel = each
-        steps = channel * width + taps[:, None] + starts[None]
-        windows = columns.at[steps].get(mode="clip", wrap_negative_indices=False)
-        terms = matmul(filters.reshape(-1, MOST_TAPS), windows.reshape(MOST_TAPS, -1))
-        bounds = jnp.where(starts[None, None] >= 0, thresholds[:, :, None], jnp.inf)
-        terms = terms.reshape(N_DICTIONARIES, N_BITS, -1, n_series)
-        bounds, cells = lax.optimization_barrier((bounds, firsts.T[:, None]))
-        cells += jnp.where(starts[None, :, None] >= 0, 0, np.int32(2**N_BITS))
-        for bit in range(N_BITS):
-            cells += jnp.where(terms[:, bit] > bounds[:, bit, :, None], np.int32(1 << bit), 0)
-        counters = jnp.zeros(n_series * n_counters, jnp.int32).at[cells.ravel()]
-        counts = counters.add(1, mode="promise_in_bounds", wrap_negative_indices=False)
-        shares = counts.astype(values.dtype) / jnp.sum(starts >= 0).astype(values.dtype)
-        return shares.reshape(n_series, N_DICTIONARIES, -1)[:, :, :-1]
+
+        def add_places(counters: Array, starts: Array) -> Array:
+            steps = channel * width + taps[:, None] + starts[None]
+            windows = columns.at[steps].get(mode="clip", wrap_negative_indices=False)
+            terms = matmul(filters.reshape(-1, MOST_TAPS), windows.reshape(MOST_TAPS, -1))
+            bounds = jnp.where(starts[None, None] >= 0, thresholds[:, :, None], jnp.inf)
+            terms = terms.reshape(N_DICTIONARIES, N_BITS, -1, n_series)
+            bounds, cells = lax.optimization_barrier((bounds, firsts.T[:, None]))
+            cells += jnp.where(starts[None, :, None] >= 0, 0, np.int32(2**N_BITS))
+            for bit in range(N_BITS):
+                cells += jnp.where(terms[:, bit] > bounds[:, bit, :, None], np.int32(1 << bit), 0)
+            at = counters.at[cells.ravel()]
+            return at.add(1, mode="promise_in_bounds", wrap_negative_indices=False)
+
+        counts, n_real = jnp.zeros(n_series * n_counters, jnp.int32), jnp.sum(starts >= 0)
+        if size == n_places:
+            counts = add_places(counts, starts)
+        else:
+            runs = jnp.pad(starts, (0, -n_places % size), constant_values=-1).reshape(-1, size)
+            counts = lax.fori_loop(
+                0, -(-n_real // size), lambda at, counts: add_places(counts, runs[at]), counts
+            )
+        shares = counts.astype(values.dtype) / n_real.astype(values.dtype)
+        return jnp.sqrt(shares.reshape(n_series, N_DICTIONARIES, -1)[:, :, :-1])
 
     # An accelerator has room for all kinds of window at once, unless the block is large.
-    scratch = 2 * N_WINDOWS * MOST_TAPS * dictionaries.word_starts.shape[1] * n_series
-    at_once = N_WINDOWS if scratch <= current_tuning().block_elements else None
+    scratch = 2 * N_WINDOWS * MOST_TAPS * n_places * n_series
+    at_once = N_WINDOWS if scratch <= tuning.block_elements else None
     shares = lax.map(count, (dictionaries, _channels(values)), batch_size=at_once)
-    return jnp.sqrt(shares.swapaxes(0, 1).reshape(n_series, -1))
+    return shares.swapaxes(0, 1).reshape(n_series, -1)
 
 
 def _fourier_filters(sizes: Array, dtype: Any) -> Float[Array, "window dictionary term tap"]:

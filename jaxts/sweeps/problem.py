@@ -1,6 +1,7 @@
 """An estimator with its data, to be fitted many times: with other settings, or on fewer rows."""
 
-from collections.abc import Iterator
+import time
+from collections.abc import Callable, Iterator, Sequence
 from typing import Any, NamedTuple, Self
 
 import numpy as np
@@ -9,6 +10,7 @@ from sklearn.utils import _safe_indexing
 
 from jaxts.backend.devices import Devices
 from jaxts.backend.stages import Stages
+from jaxts.backend.streaming import run_blocks
 from jaxts.estimators.checks import check_examples
 from jaxts.estimators.dkca import DKCA
 from jaxts.estimators.kmeans import KMeans
@@ -20,6 +22,9 @@ from jaxts.settings import check_seed
 from jaxts.tracking.features import last_points
 
 Setting = dict[str, Any]
+
+# Fits that take less than this run on several threads, where Ctrl-C has to wait for them.
+QUICK_SECONDS = 0.5
 
 
 class Problem(NamedTuple):
@@ -75,3 +80,15 @@ def repeatable_clone(estimator: Any, devices: Devices = None) -> Any:
     if "random_state" in copy.get_params():
         copy.set_params(random_state=check_seed(copy.random_state))
     return copy if devices is None else copy.set_params(devices=devices)
+
+
+def quick_ones_together(fit: Callable, jobs: Sequence) -> Iterator:
+    """`fit(job)` for each in order: alone until one is quick, and then on several threads."""
+    for done, job in enumerate(jobs, start=1):
+        start = time.perf_counter()
+        result = fit(job)
+        is_quick = time.perf_counter() - start < QUICK_SECONDS
+        yield result
+        if is_quick:
+            yield from run_blocks(fit, jobs[done:])
+            return

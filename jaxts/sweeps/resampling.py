@@ -8,13 +8,12 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from sklearn.metrics.cluster import contingency_matrix
 
 from jaxts.backend.progress import progress
 from jaxts.backend.stages import Stages
 from jaxts.inspection import cluster_numbers, coordinates, is_of_points, members
 from jaxts.settings import RandomState, check_count, check_seed
-from jaxts.sweeps.problem import Problem, Setting, repeatable_clone
+from jaxts.sweeps.problem import Problem, Setting, quick_ones_together, repeatable_clone
 
 KEPT_SHARE = 0.8
 # Hennig's bar for a cluster that has been found again.
@@ -54,18 +53,19 @@ def stability(
     else:
         problem = Problem.of(unfitted, X, fit_params)
         labels = (estimator := problem.fit({}, Stages())).labels_
+    names, labels, sizes = np.unique(labels, return_inverse=True, return_counts=True)
     scores = []
     with progress("Resampling", n_resamples, "fits") as bar:
         for seed in rng.integers(2**31, size=n_resamples).tolist():
             chosen = _resample(np.arange(len(labels)), rng)
             setting = {"random_state": seed} if hasattr(unfitted, "random_state") else {}
             again = problem.among(chosen).fit(setting, Stages()).labels_
-            scores.append(overlaps(labels[chosen], again))
+            scores.append(overlaps(labels[chosen], pd.factorize(again)[0]))
             bar.update()
-    found, sizes = pd.DataFrame(scores), pd.Series(labels).value_counts().sort_index()
+    found = pd.DataFrame(scores).reindex(columns=range(len(names)))
     survival = (found >= RECOVERED).sum() / found.count()
     table = pd.DataFrame({"size": sizes, "survival": survival, "overlap": found.mean()})
-    return table.set_axis(pd.Index(cluster_numbers(estimator, table.index), name="cluster"))
+    return table.set_axis(pd.Index(cluster_numbers(estimator, names), name="cluster"))
 
 
 def stabilities(problem: Problem, settings: Sequence[Setting], size: int) -> np.ndarray:
@@ -76,32 +76,43 @@ def stabilities(problem: Problem, settings: Sequence[Setting], size: int) -> np.
     rng = np.random.default_rng(0)
     pool = np.sort(rng.permutation(len(problem.rows))[: int(size / KEPT_SHARE)])
     resamples = [_resample(np.arange(len(pool)), rng) for _ in range(SWEEP_RESAMPLES)]
-    labels = np.zeros((len(settings), SWEEP_RESAMPLES, len(pool)), int)
-    is_possible = np.ones(len(settings), bool)
     with warnings.catch_warnings(action="ignore"):  # The fits to all the rows have given theirs.
-        for turn, chosen in enumerate(resamples):
-            part, stages = problem.among(pool[chosen]), Stages(settings)
-            for at, setting in enumerate(settings):
-                try:
-                    labels[at, turn, chosen] = part.fit(setting, stages).labels_
-                except ValueError:
-                    is_possible[at] = False
-    scores = []
-    for a, b in combinations(range(SWEEP_RESAMPLES), 2):
-        both = labels[:, :, np.intersect1d(resamples[a], resamples[b])]
-        scores.append([overlaps(own[a], own[b])[own[a]].mean() for own in both])
-    return is_possible * np.mean(scores, axis=0)
+        fits = [_labels_of(problem.among(pool[chosen]), settings) for chosen in resamples]
+    scores = np.zeros(len(settings))
+    pairs = list(combinations(zip(resamples, fits, strict=True), 2))
+    for (a, firsts), (b, seconds) in pairs:
+        _, in_a, in_b = np.intersect1d(a, b, return_indices=True)
+        for at, (first, second) in enumerate(zip(firsts, seconds, strict=True)):
+            if first is not None and second is not None:
+                scores[at] += overlaps(first[in_a], second[in_b])[first[in_a]].mean()
+    return scores / len(pairs)
 
 
-def overlaps(labels: np.ndarray, others: np.ndarray) -> pd.Series:
-    """For each cluster, the greatest Jaccard index with one of the `others`.
+def overlaps(labels: np.ndarray, others: np.ndarray) -> np.ndarray:
+    """For each label up to the highest, the greatest Jaccard index with one of the `others`.
 
-    >>> overlaps(np.array([0, 0, 0, 1]), np.array([5, 5, 7, 7])).round(2).tolist()
-    [0.67, 0.5]
+    >>> overlaps(np.array([0, 0, 0, 2]), np.array([5, 5, 7, 7])).round(2).tolist()
+    [0.67, nan, 0.5]
     """
-    shared = contingency_matrix(labels, others)
-    either = shared.sum(axis=1, keepdims=True) + shared.sum(axis=0, keepdims=True) - shared
-    return pd.Series((shared / either).max(axis=1), np.unique(labels))
+    shape = labels.max() + 1, others.max() + 1
+    cells, shared = np.unique(np.ravel_multi_index((labels, others), shape), return_counts=True)
+    own, other = np.unravel_index(cells, shape)
+    either = np.bincount(labels)[own] + np.bincount(others)[other] - shared
+    best = np.full(shape[0], np.nan)
+    np.fmax.at(best, own, shared / either)
+    return best
+
+
+def _labels_of(problem: Problem, settings: Sequence[Setting]) -> list[np.ndarray | None]:
+    stages = Stages(settings)
+
+    def labels(setting: Setting) -> np.ndarray | None:
+        try:
+            return pd.factorize(problem.fit(setting, stages).labels_)[0]
+        except ValueError:
+            return None
+
+    return list(quick_ones_together(labels, settings))
 
 
 def _resample(rows: np.ndarray, rng: np.random.Generator) -> np.ndarray:

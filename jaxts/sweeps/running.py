@@ -2,7 +2,7 @@
 
 import os
 import time
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any, ClassVar
 
@@ -14,13 +14,12 @@ from sklearn.model_selection import ParameterGrid
 from jaxts.backend.devices import Devices, on_devices
 from jaxts.backend.progress import progress
 from jaxts.backend.stages import Stages
-from jaxts.backend.streaming import run_blocks
 from jaxts.estimators.kmeans import KMeans
 from jaxts.estimators.sdcts import SDCTS
 from jaxts.series.dataset import Dataset
 from jaxts.settings import check_count
 from jaxts.sweeps.ledger import Ledger
-from jaxts.sweeps.problem import Problem, Setting, repeatable_clone
+from jaxts.sweeps.problem import Problem, Setting, quick_ones_together, repeatable_clone
 from jaxts.sweeps.resampling import stabilities
 from jaxts.sweeps.scoring import SAMPLE, judge_for
 
@@ -29,11 +28,10 @@ Grid = Mapping[str, Any] | Sequence[Mapping[str, Any]]
 MOST_SETTINGS = 1_000_000
 # Parameters that only a fit's last stage reads.
 LATE = {"n_clusters", "resolution", "threshold", "n_members", "n_components", "n_init", "tol"}
-# Fits that take less than this run on several threads, where Ctrl-C has to wait for them.
-QUICK_SECONDS = 0.5
 # With these, SDCTS finds the number of clusters by itself.
 COUNTING = {"n_clusters": None, "resolution": 1.0}
 CHANCE = 0.01
+FINALISTS = 5
 # Resamples grow with the number of clusters, so that each has about this many rows.
 ROWS_PER_CLUSTER = 8
 
@@ -51,7 +49,7 @@ def sweep(
     y: Any = None,
     *,
     out: str | os.PathLike | None = None,
-    finalists: int | None = 5,
+    finalists: int | None = FINALISTS,
     devices: Devices = None,
     **fit_params: Any,
 ) -> Sweep:
@@ -99,11 +97,9 @@ def sweep(
     keys = [_hash(type(base).__name__, fixed | setting) for setting in settings]
     by_key = dict(zip(keys, settings, strict=True))
     waiting = {key: setting for key, setting in by_key.items() if key not in ledger}
-    judge = judge_for(base, problem.rows, classes) if waiting else None
     stages = Stages(list(waiting.values()))
 
     def score(key: str) -> dict[str, float]:
-        assert judge is not None
         start = time.perf_counter()
         model = problem.fit(waiting[key], stages)
         seconds = time.perf_counter() - start
@@ -117,9 +113,11 @@ def sweep(
 
     order = _sharing_order(waiting)
     with on_devices(base.get_params().get("devices")):
+        if waiting:
+            judge = judge_for(base, problem.rows, classes, stages)
         try:
             with progress("Sweeping", len(order), "settings") as bar:
-                for key, scores in zip(order, _quick_ones_together(score, order), strict=True):
+                for key, scores in zip(order, quick_ones_together(score, order), strict=True):
                     ledger.record(key, waiting[key], scores)
                     bar.update()
             best = _best(problem, by_key, ledger, finalists)
@@ -192,16 +190,6 @@ def _sharing_order(settings: dict[str, Setting]) -> list[str]:
         early = repr({name: value for name, value in setting.items() if name not in LATE})
         groups.setdefault(early, []).append(key)
     return [key for group in groups.values() for key in group]
-
-
-def _quick_ones_together(
-    score: Callable[[str], dict[str, float]], keys: list[str]
-) -> Iterator[dict[str, float]]:
-    for done, key in enumerate(keys, start=1):
-        yield (scores := score(key))
-        if scores["seconds"] < QUICK_SECONDS:
-            yield from run_blocks(score, keys[done:])
-            return
 
 
 def _table(settings: list[Setting], scores: pd.DataFrame) -> Sweep:

@@ -6,6 +6,7 @@ import numpy as np
 from scipy.sparse import csr_array
 from sklearn.metrics import adjusted_rand_score, euclidean_distances
 
+from jaxts.backend.stages import Stages
 from jaxts.cluster.sequential import MAX_ERROR, similarities_among
 from jaxts.cluster.silhouette import silhouettes
 from jaxts.distances.names import METRICS
@@ -49,7 +50,7 @@ class Judge(NamedTuple):
         return float(silhouettes((membership @ self.distances).T, labels, sizes).mean())
 
 
-def judge_for(estimator: Any, X: Any, classes: np.ndarray | None) -> Judge:
+def judge_for(estimator: Any, X: Any, classes: np.ndarray | None, stages: Stages) -> Judge:
     """A judge that measures distances among the rows of `X` as `estimator` itself does."""
     rows: Any = as_points(X) if isinstance(estimator, CentroidClusterer) else as_series(X)
     if classes is not None and len(classes) != len(rows):
@@ -68,8 +69,9 @@ def judge_for(estimator: Any, X: Any, classes: np.ndarray | None) -> Judge:
         max_error = settings["max_error"]
         distances = similarities_among(series, MAX_ERROR if max_error is None else max_error)
     elif similarity in ("auto", "outline", "profile"):
-        viewer = SDCTS(1, similarity, align=settings["align"], scaling=settings["scaling"])
-        distances = _euclidean(viewer.fit(series)._coordinates(series))
+        shared = ("align", "scaling", "n_landmarks", "random_state")
+        viewer = SDCTS(1, similarity, **{name: settings[name] for name in shared})
+        distances = _euclidean(viewer._fit(rows, stages)._coordinates(series))
     else:
         distances = _euclidean(series.resampled(common_length(series.lengths)))
     return Judge(sample, distances, classes)

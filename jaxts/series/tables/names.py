@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Hashable, Sequence
+from functools import lru_cache
 
 import numpy as np
 
@@ -58,6 +59,7 @@ def names_a_time(name: Hashable) -> bool:
     return is_named(name, TIME, CALENDAR, MAYBE_TIME)
 
 
+@lru_cache(4096, typed=True)
 def family(name: Hashable) -> str | None:
     """What the names of one run of steps share: `w#` for W0 and W1; None if `name` is no step."""
     text, kind = str(name).strip().casefold(), kind_of(name)
