@@ -1,4 +1,4 @@
-"""The command's cache of compiled programs."""
+"""The command's cache of compiled programs, and its imports."""
 
 import os
 import subprocess
@@ -6,7 +6,7 @@ import sys
 
 import pytest
 
-from jaxts.cli import keep_compilations
+from jaxts.cli.startup import DeferredModule, keep_compilations
 
 COMMAND = """
 from jaxts import cli
@@ -63,10 +63,22 @@ def test_the_users_settings_choose_the_folder(settings, folder, monkeypatch):
 
 def test_the_programs_used_longest_ago_are_dropped(tmp_path, monkeypatch):
     monkeypatch.setattr(os, "environ", {"XDG_CACHE_HOME": str(tmp_path)})
-    monkeypatch.setattr("jaxts.cli.MOST_CACHE_BYTES", 25)
+    monkeypatch.setattr("jaxts.cli.startup.MOST_CACHE_BYTES", 25)
     (folder := tmp_path / "jaxts").mkdir()
     for name, used in {"a-cache": 3, "b-cache": 1, "c-cache": 2, "notes": 0}.items():
         (folder / name).write_bytes(bytes(10))
         os.utime(folder / name, (used, 0))
     keep_compilations()
     assert {path.name for path in folder.iterdir()} == {"a-cache", "c-cache", "notes"}
+
+
+def test_a_deferred_module_loads_when_it_is_used(tmp_path, monkeypatch, capsys):
+    (tmp_path / "heavy.py").write_text("print('loaded'); weight = 3")
+    monkeypatch.syspath_prepend(tmp_path)
+    monkeypatch.setitem(sys.modules, "heavy", DeferredModule("heavy"))
+    import heavy
+
+    assert capsys.readouterr().out == ""
+    from heavy import weight
+
+    assert (weight, heavy.weight, capsys.readouterr().out) == (3, 3, "loaded\n")
