@@ -6,11 +6,14 @@ import numpy as np
 import pytest
 from hypothesis import settings
 
+from jaxts.backend import programs
 from jaxts.backend.tuning import ACCELERATOR, CPU, use_tuning
 
 settings.register_profile("quick", max_examples=20, deadline=None, derandomize=True, database=None)
 settings.load_profile("quick")
 jax.config.update("jax_numpy_rank_promotion", "raise")
+# Tracing again takes time. This many hold about half of the memory maps that a process may have.
+programs.MOST_PROGRAMS = 192
 # Several test processes may share one GPU.
 os.environ.setdefault("XLA_PYTHON_CLIENT_PREALLOCATE", "false")
 

@@ -32,7 +32,6 @@ class Result(NamedTuple):
 def run(capsys, tmp_path, monkeypatch):
     """Run the command in a folder that has `shapes.csv`: three shapes, with ids and labels."""
     monkeypatch.chdir(tmp_path)
-    monkeypatch.setattr("jaxts.cli.keep_compilations", lambda: None)
     frame = pd.DataFrame(plain()[0], IDS).add_prefix("t").assign(label=list("abc") * 6)
     frame.rename(index={"'@x": "''@x"}).to_csv("shapes.csv", index_label="id")
 

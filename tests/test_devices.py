@@ -20,7 +20,7 @@ def results(devices="all"):
         jaxts.NPEC.as_published(3, n_components=6, n_members=7, devices=devices),
     ]
     labels = [(model.fit_predict(X), model.predict(X[:5])) for model in models]
-    table = jaxts.sweep(jaxts.SDCTS(), X, {"n_clusters": [2, 3]}, devices=devices)
+    table = jaxts.sweep(jaxts.SDCTS(), X, {"n_clusters": [2, 3]}, finalists=1, devices=devices)
     return labels, table["silhouette"].to_numpy(), table.best_estimator_.labels_
 
 

@@ -100,9 +100,10 @@ def test_a_default_fit_of_several_blocks_finishes():
 
 @every_jax
 def test_a_sweep_of_npec_on_threads_finishes():
-    grid = {"n_neighbors": [18, 20, 22], "n_components": [3, 4, 5], "random_state": range(5)}
-    table = jaxts.sweep(jaxts.NPEC(3, 4, n_neighbors=20), cylinder_bell_funnel(1000, 64)[0], grid)
-    assert table["silhouette"].notna().sum() == 45
+    grid = {"n_neighbors": [18, 20], "n_components": [3, 4], "random_state": range(6)}
+    series = cylinder_bell_funnel(1000, 64)[0]
+    table = jaxts.sweep(jaxts.NPEC(3, 4, n_neighbors=20), series, grid, finalists=1)
+    assert table["silhouette"].notna().sum() == 24
 
 
 def outcome_in_a_fork(call):

@@ -134,8 +134,9 @@ def test_errors_name_the_cause(arguments, message):
 
 
 def test_only_the_finalists_are_resampled():
-    table = sweep(KMeans(), X, K, finalists=1)
-    assert table.stability.notna().tolist() == list(table.silhouette == table.silhouette.max())
+    table = sweep(KMeans(), X, K, finalists=2)
+    assert table.stability.isna().tolist() == list(table.silhouette == table.silhouette.min())
+    assert "stability" not in sweep(KMeans(), X, K, finalists=1)
     assert sweep(KMeans(), X, K, finalists=None).stability.between(0.3, 1).all()
 
 

@@ -69,9 +69,9 @@ class Landmarks(NamedTuple):
         size = rows_per_block(self.scaler, max(len(rows), 2))
 
         def load(part: slice) -> Block:
-            return load_block(self.scaler, series.take(rows[part]), size, dtype)
+            return jax.device_put(load_block(self.scaler, series.take(rows[part]), size, dtype))
 
-        blocks = jax.device_put(list(map(load, row_blocks(len(rows), size))))
+        blocks = list(run_blocks(load, row_blocks(len(rows), size), "Reading"))
         blocks += blocks[-1:] * (-(-padded_size(len(rows)) // size) - len(blocks))
         copies = np.maximum(np.bincount(self.originals, minlength=len(series))[rows], 1)
         weights = jax.device_put(extend_rows(copies.astype(dtype), size * len(blocks)))

@@ -11,7 +11,7 @@ import numpy as np
 import pandas as pd
 from sklearn.model_selection import ParameterGrid
 
-from jaxts.backend.devices import Devices, on_devices
+from jaxts.backend.devices import Devices, of_every_host, on_devices
 from jaxts.backend.progress import progress
 from jaxts.backend.stages import Stages
 from jaxts.estimators.kmeans import KMeans
@@ -67,7 +67,8 @@ def sweep(
     out : path or None
         A CSV file for the finished rows. Rows that it already holds are not fitted again.
     finalists : int or None
-        How many of the leading settings are resampled for their `stability`. None takes all.
+        How many of the leading settings are resampled for their `stability`. None takes all,
+        and 1 resamples nothing.
     devices
         If given, the estimator's `devices`.
 
@@ -86,7 +87,7 @@ def sweep(
     """
     base = repeatable_clone(estimator, devices)
     settings = _settings(base, grid)
-    finalists = len(settings) if finalists is None else check_count("finalists", finalists)
+    finalists = MOST_SETTINGS if finalists is None else check_count("finalists", finalists)
     if y is None and isinstance(X, Dataset) and not X.labels_guessed:
         y = X.labels
     classes = None if y is None else pd.factorize(np.ravel(y))[0]
@@ -143,12 +144,17 @@ def _best(problem: Problem, settings: dict[str, Setting], ledger: Ledger, finali
     scores = ledger.scores(list(settings))
     # Scores at the level of chance leave the choice to the other factors.
     factors = scores.filter(["silhouette", "agreement"]).clip(lower=CHANCE)
-    merits = factors.fillna({"silhouette": 0}).prod(axis=1).nlargest(finalists)
+    merits = factors.fillna({"silhouette": 0}).prod(axis=1)
+    # Hosts that hold other rows must still fit the same settings.
+    merits = pd.Series(of_every_host(merits).mean(axis=0), merits.index).nlargest(finalists)
+    if finalists == 1:
+        return str(merits.index[0])
     leading = scores.loc[merits.index].reindex(columns=["n_clusters_found", "stability"])
     missing = _sharing_order({key: settings[key] for key in merits.index[leading.stability.isna()]})
     if missing:
         size = max(SAMPLE, ROWS_PER_CLUSTER * leading.n_clusters_found.max())
         found = stabilities(problem, [settings[key] for key in missing], size)
+        found = of_every_host(found).mean(axis=0)
         leading.loc[missing, "stability"] = found
         for key, value in zip(missing, found, strict=True):
             ledger.record(key, settings[key], {"stability": value})

@@ -3,7 +3,7 @@
 import jax
 import numpy as np
 
-from jaxts import DKCA, KMeans
+from jaxts import DKCA, KMeans, sweep
 
 PLACES = 14 * np.array([[0, 0], [1, 0], [0, 1], [1, 1]])
 # No device count divides this, and the first of two hosts has fewer rows than the second.
@@ -25,6 +25,9 @@ def results(devices, rows=slice(None)):
     tracker.partial_fit(X[rows], ids=ids)
     tracker.update(remove=ids[ids % 50 == 7])
     mended = DKCA(2, init=1e6 + PLACES[[0, 3]], devices=devices).fit(X[rows])
+    # The first host's rows show one group less, and would have it fit other settings.
+    shown = 1e6 + PLACES[np.arange(N) % np.where(np.arange(N) < FIRST_HOST, 2, 3)] + noise
+    swept = sweep(KMeans(devices=devices), shown[rows], {"n_clusters": [2, 3, 4]}, finalists=1)
     try:
         KMeans(2, devices=devices).fit(np.where(ids[:, None] == 3, np.nan, X[rows]))
     except ValueError as error:
@@ -38,6 +41,7 @@ def results(devices, rows=slice(None)):
         "events": tracker.events(),
         "shares": [len(shard.data) / len(points) for shard in points.addressable_shards],
         "refusal": refusal,
+        "best": swept.best_params_,
     }
 
 

@@ -165,14 +165,10 @@ def test_not_converging_is_reported_and_labels_match_the_centres(X):
 def test_a_seed_repeats_and_restarts_help(X):
     first, again = (KMeans(8, n_init=6, random_state=1).fit(X) for _ in range(2))
     np.testing.assert_array_equal(first.labels_, again.labels_)
-    runs = driver.kmeans_restarts(
-        jnp.asarray(np.resize(X, (640, 2))), jnp.ones(640), 8, n_init=6, seed=1
-    )
-    best = driver.best_kmeans(
-        jnp.asarray(np.resize(X, (640, 2))), jnp.ones(640), 8, n_init=6, seed=1
-    )
-    assert runs.labels.shape == (6, 640)
-    assert best.inertia == runs.inertia.min() < runs.inertia.max()
+    placed = jnp.asarray(np.resize(X, (640, 2))), jnp.ones(640)
+    inertias = [run.inertia for run in driver.kmeans_runs(*placed, 8, n_init=6, seed=1)]
+    assert len(inertias) == 6
+    assert driver.best_kmeans(*placed, 8, n_init=6, seed=1).inertia == min(inertias) < max(inertias)
 
 
 def test_a_weight_counts_like_repeating_the_row(X, rng):

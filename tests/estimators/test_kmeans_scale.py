@@ -31,6 +31,7 @@ def check_hosts(hosts, expected):
         for centres, reference in zip(host["centres"], expected["centres"], strict=True):
             np.testing.assert_allclose(centres, reference, atol=1e-4)
         np.testing.assert_allclose(host["inertias"], expected["inertias"], rtol=1e-5)
+        assert host["best"] == expected["best"] == {"n_clusters": 3}
         pd.testing.assert_frame_equal(host["flows"], expected["flows"])
         pd.testing.assert_frame_equal(host["events"], expected["events"])
     assert "split" in set(expected["events"].kind)

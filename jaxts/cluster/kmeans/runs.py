@@ -44,14 +44,6 @@ def best_kmeans(
     )
 
 
-def kmeans_restarts(
-    points: jax.Array, weights: jax.Array, n_clusters: int, **settings: Any
-) -> Clustering:
-    """All of `kmeans_runs`, stacked along a first axis."""
-    runs = kmeans_runs(points, weights, n_clusters, **settings)
-    return Clustering._make(map(np.stack, zip(*runs, strict=True)))
-
-
 def kmeans_runs(
     points: jax.Array,
     weights: jax.Array,
