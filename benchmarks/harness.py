@@ -43,6 +43,9 @@ def describe_machine() -> str:
     info = Path("/proc/cpuinfo")
     model = re.search(r"model name\s*: (.*)", info.read_text()) if info.exists() else None
     processor = f"{joblib.cpu_count()} cores of {model[1] if model else platform.machine()}"
+    # Virtual machines give several generations one name.
+    if model and (widest := re.findall(r"\bavx(?:2|512f)\b", info.read_text())):
+        processor += " with AVX-512" if "avx512f" in widest else " with AVX2"
     card = "" if jax.default_backend() == "cpu" else f"{jax.devices()[0].device_kind}, "
     versions = {each.name.replace("_", "-"): each.version for each in distributions()}
     peers = (f"{name} {versions[name]}" for name in sorted(PEERS & versions.keys()))

@@ -19,13 +19,7 @@ model = minirocket.kmeans({K})
 labels = model.fit_predict(X.to_numpy())
 joblib.dump(model, {str(MODEL)!r} + '.joblib')"""
 PREDICT = f"labels = joblib.load({str(MODEL)!r} + '.joblib').predict(X.to_numpy())"
-SWEEP = """
-from benchmarks import minirocket
-from sklearn import cluster, metrics
-points = minirocket.Features().fit_transform(X.to_numpy())
-for k in range(4, 12):
-    labels = cluster.KMeans(k, n_init=10).fit_predict(points)
-    print(k, metrics.silhouette_score(points, labels, sample_size=1024))"""
+SWEEP = "from benchmarks.sweep_peer import rocket_loop; rocket_loop(X.to_numpy(), range(4, 12))"
 TRACK = f"""
 from sklearn.cluster import KMeans
 settings = {{'n_init': 10}}

@@ -30,7 +30,7 @@ from benchmarks.survey.call import (
     with_result,
 )
 from benchmarks.survey.inputs import FOLDER, K, days, months, plain_days
-from benchmarks.sweeps import loop, rocket_loop
+from benchmarks.sweep_peer import loop, rocket_loop
 
 TRAINING = 1000
 ROCKET = minirocket.kmeans(K)

@@ -72,7 +72,8 @@ def sweep(
         write_csv(table.round(dict.fromkeys(SCORES, 4) | {"seconds": 3}), None)
     best = ", ".join(f"{name}={value}" for name, value in table.best_params_.items())
     if table.silhouette.notna().any():
-        say(f"Of {len(table):,} settings, {best} gives the clearest and most stable clusters.")
+        used = ", ".join(table.filter(["silhouette", "agreement", "stability"]))
+        say(f"Of {len(table):,} settings, {best} has the best product of its scores ({used}).")
     else:
         say("No setting gave more than one cluster, so none has a silhouette.")
     warn_of_channels(data, options)

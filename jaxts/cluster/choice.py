@@ -74,7 +74,7 @@ def represent(
             return outline, reason
         if found := _reason_for_outline(landmarks, survey, n_clusters):
             return outline, found
-        reason = "their curves form no clear groups"
+        reason = "their curves alone do not set them apart"
     return stages.once("profile", landmarks.key, lambda: _profile(landmarks)), reason
 
 
