@@ -5,7 +5,6 @@ Usage: python3 run.py demo | test [PYTEST ARGUMENTS] | lint
 
 import os
 import re
-import shutil
 import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
@@ -17,9 +16,9 @@ OLDEST_JAX = re.findall(r'"jax>=([\d.]+)"', PROJECT)[0]
 PIP_INSTALL = ["-m", "pip", "install", "--quiet", "--no-compile"]
 
 
-def environment(name: str, python: str, requirement: str) -> str:
+def environment(name: str, requirement: str) -> str:
     """The interpreter of `.venv/<name>`, which is built if it is missing or out of date."""
-    folder = ROOT / ".venv" / name
+    folder, python = ROOT / ".venv" / name, sys.executable
     interpreter = str(folder / ("Scripts" if os.name == "nt" else "bin") / "python")
     stamp, recipe = folder / "recipe.txt", "\n".join([str(ROOT), python, requirement, PROJECT])
     if not stamp.exists() or stamp.read_text(encoding="utf-8") != recipe:
@@ -30,20 +29,8 @@ def environment(name: str, python: str, requirement: str) -> str:
     return interpreter
 
 
-def python_for_newest_jax() -> str:
-    """Python 3.12 or later, on the PATH or in pyenv, if this one is older and there is one."""
-    pyenv = Path(os.environ.get("PYENV_ROOT", Path.home() / ".pyenv"))
-    for minor in range(15, 11, -1) if sys.version_info < (3, 12) else ():
-        name = f"python3.{minor}"
-        for found in [shutil.which(name), *pyenv.glob(f"versions/*/bin/{name}")]:
-            probe = [str(found), "-c", "import ensurepip"]
-            if found and subprocess.run(probe, capture_output=True).returncode == 0:
-                return str(found)
-    return sys.executable
-
-
 def newest_environment() -> str:
-    return environment("newest", python_for_newest_jax(), ".[test,lint]")
+    return environment("newest", ".[test,lint]")
 
 
 def older_versions(newest: str) -> list[str]:
@@ -54,7 +41,7 @@ def older_versions(newest: str) -> list[str]:
 
 
 def demo(arguments: list[str]) -> int:
-    python = environment("demo", sys.executable, ".")
+    python = environment("demo", ".")
     return subprocess.call([python, "-m", "jaxts", "demo", *arguments])
 
 
@@ -113,8 +100,8 @@ def lint(arguments: list[str]) -> int:
 
 if __name__ == "__main__":
     tasks = {"demo": demo, "test": test, "lint": lint}
-    if sys.version_info < (3, 11):  # noqa: UP036
-        sys.exit("jaxts needs Python 3.11 or newer.")
+    if sys.version_info < (3, 15):
+        sys.exit("jaxts needs Python 3.15 or newer.")
     if len(sys.argv) < 2 or sys.argv[1] not in tasks:
         sys.exit(__doc__)
     try:

@@ -6,7 +6,7 @@ import sys
 
 import pytest
 
-from jaxts.cli.startup import DeferredModule, keep_compilations
+from jaxts.cli.startup import keep_compilations
 
 COMMAND = """
 from jaxts import cli
@@ -72,13 +72,14 @@ def test_the_programs_used_longest_ago_are_dropped(tmp_path, monkeypatch):
     assert {path.name for path in folder.iterdir()} == {"a-cache", "c-cache", "notes"}
 
 
-def test_a_deferred_module_loads_when_it_is_used(tmp_path, monkeypatch, capsys):
-    (tmp_path / "heavy.py").write_text("print('loaded'); weight = 3")
-    monkeypatch.syspath_prepend(tmp_path)
-    monkeypatch.setitem(sys.modules, "heavy", DeferredModule("heavy"))
-    import heavy
-
-    assert capsys.readouterr().out == ""
-    from heavy import weight
-
-    assert (weight, heavy.weight, capsys.readouterr().out) == (3, 3, "loaded\n")
+@pytest.mark.skipif(not hasattr(sys, "set_lazy_imports"), reason="no lazy imports")
+def test_a_command_loads_only_the_parts_of_scipy_that_it_uses(tmp_path):
+    (tmp_path / "points.csv").write_text("id,a,b\nw,0,1\nx,0,2\ny,9,8\nz,9,9\n")
+    line = ["cluster", "points.csv", "--method", "kmeans", "-k", "2", "--layout", "rows"]
+    command = [sys.executable, "-X", "importtime", "-m", "jaxts", *line]
+    settings = os.environ | {"JAX_COMPILATION_CACHE_DIR": str(tmp_path)}
+    done = subprocess.run(command, capture_output=True, text=True, env=settings, cwd=tmp_path)
+    w, x, y, z = (row[-1] for row in done.stdout.split()[1:])
+    assert w == x != y == z
+    assert "sklearn.base" in done.stderr
+    assert "scipy.stats" not in done.stderr

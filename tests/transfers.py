@@ -46,8 +46,6 @@ class Transfers(NamedTuple):
 @contextmanager
 def transfers():
     """Record the transfers of all threads. Warm programs are not compiled again."""
-    if sys.version_info < (3, 12):
-        pytest.skip("Python can watch the buffer protocol, which np.asarray uses, from 3.12 on")
     seen, thread = Transfers([], [], []), threading.local()
 
     def watched(function, record=lambda *args: (), log=None, waits=False):

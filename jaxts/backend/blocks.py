@@ -1,7 +1,7 @@
 """Work on rows a block at a time, so that scratch memory does not grow with their number."""
 
 from collections.abc import Callable
-from typing import Any, TypeVar
+from typing import Any
 
 import jax
 import jax.numpy as jnp
@@ -11,8 +11,6 @@ from jaxtyping import Array, Bool, Int, PyTree
 
 from jaxts.backend.padding import padded_length
 from jaxts.backend.precision import HostOrDevice
-
-State = TypeVar("State")
 
 
 def pad_block(series: HostOrDevice, size: int) -> HostOrDevice:
@@ -35,7 +33,7 @@ def put_block(rows: PyTree, block: PyTree, start: Int[Array, ""] | int) -> PyTre
     )
 
 
-def fold_blocks(
+def fold_blocks[State](
     step: Callable[[State, Any, Int[Array, ""], Bool[Array, " block"]], State],
     state: State,
     rows: PyTree,

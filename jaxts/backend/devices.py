@@ -8,7 +8,7 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import AbstractContextManager, contextmanager
 from functools import wraps
 from numbers import Integral
-from typing import Any, Literal, TypeVar, cast
+from typing import Any, Literal, cast
 
 import jax
 import jax.numpy as jnp
@@ -20,7 +20,6 @@ from jaxtyping import Array, PyTree
 from numpy.typing import ArrayLike
 
 Devices = Literal["all"] | int | Sequence[Any] | Mesh | None
-Kernel = TypeVar("Kernel", bound=Callable)
 
 ROWS = "rows"
 SPLIT, WHOLE = PartitionSpec(ROWS), PartitionSpec()
@@ -57,7 +56,7 @@ def on_devices(devices: Devices) -> AbstractContextManager:
     return use_mesh(as_mesh(devices))
 
 
-def per_shard(*inputs: Any, output: Any) -> Callable[[Kernel], Kernel]:
+def per_shard[Kernel: Callable](*inputs: Any, output: Any) -> Callable[[Kernel], Kernel]:
     """Run a kernel on each device's shard. Positional arguments past `inputs` are whole."""
 
     def decorate(kernel: Kernel) -> Kernel:

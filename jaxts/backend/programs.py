@@ -12,7 +12,7 @@ from collections import OrderedDict
 from collections.abc import Callable, Hashable
 from functools import partial, wraps
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
 import jax
 from jax.sharding import NamedSharding
@@ -20,8 +20,6 @@ from jax.sharding import NamedSharding
 from jaxts.backend.cache import Built, cached
 from jaxts.backend.devices import WHOLE, use_mesh
 from jaxts.backend.tuning import use_tuning
-
-Result = TypeVar("Result")
 
 MOST_PROGRAMS = 64
 # What decides how and where a kernel runs. Each thread has its own.
@@ -37,7 +35,7 @@ _store_lock, _blocking_lock = threading.Lock(), threading.Lock()
 _forked = False
 
 
-def program(
+def program[Result](
     *,
     static: tuple[str, ...] = (),
     donate: tuple[str, ...] = (),

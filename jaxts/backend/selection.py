@@ -1,7 +1,7 @@
 """Visit only the rows that a mask selects, gathered into buffers of a fixed size."""
 
 from collections.abc import Callable
-from typing import NamedTuple, TypeVar
+from typing import NamedTuple
 
 import jax.numpy as jnp
 from jax import lax
@@ -9,8 +9,7 @@ from jaxtyping import Array, Bool, Int, UInt32
 
 from jaxts.backend.tuning import current_tuning
 
-State = TypeVar("State")
-Step = Callable[[State, Int[Array, " size"]], State]
+type Step[State] = Callable[[State, Int[Array, " size"]], State]
 
 WORD = 32
 
@@ -21,7 +20,9 @@ class _Buffer(NamedTuple):
     next_word: Int[Array, ""]
 
 
-def fold_selected(step: Step[State], state: State, mask: Bool[Array, " n"], size: int) -> State:
+def fold_selected[State](
+    step: Step[State], state: State, mask: Bool[Array, " n"], size: int
+) -> State:
     """Fold `step(state, rows)` over buffers of `size` (at least 32) rows.
 
     Each holds selected rows in rising order, and then the row past the end.
@@ -34,7 +35,7 @@ def fold_selected(step: Step[State], state: State, mask: Bool[Array, " n"], size
     return fold(step, state, mask, size)
 
 
-def _fold_by_ranks(step: Step[State], state: State, mask: Array, size: int) -> State:
+def _fold_by_ranks[State](step: Step[State], state: State, mask: Array, size: int) -> State:
     ranks = jnp.cumsum(mask, dtype=jnp.int32)
     rows = jnp.full(-(-len(mask) // size) * size, len(mask), jnp.int32)
     rows = rows.at[jnp.where(mask, ranks - 1, len(rows))].set(
@@ -45,7 +46,7 @@ def _fold_by_ranks(step: Step[State], state: State, mask: Array, size: int) -> S
     return lax.fori_loop(jnp.int32(0), count, lambda at, state: step(state, buffers[at]), state)
 
 
-def _fold_by_words(step: Step[State], state: State, mask: Array, size: int) -> State:
+def _fold_by_words[State](step: Step[State], state: State, mask: Array, size: int) -> State:
     """Pack the mask into words and walk their set bits. A CPU is slow at `cumsum`."""
     bits = jnp.pad(mask, (0, -len(mask) % WORD)).reshape(-1, WORD).astype(jnp.uint32)
     words = jnp.sum(bits << jnp.arange(WORD, dtype=jnp.uint32)[None, :], axis=1, dtype=jnp.uint32)

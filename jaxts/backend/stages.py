@@ -5,9 +5,7 @@ import threading
 from collections import OrderedDict, defaultdict
 from collections.abc import Callable, Hashable, Mapping, Sequence
 from numbers import Real
-from typing import Any, TypeVar
-
-Result = TypeVar("Result")
+from typing import Any
 
 # Results kept for each stage. A sweep puts fits that share stages next to each other.
 KEPT = 5
@@ -28,7 +26,7 @@ class Stages:
         self._results: dict[str, OrderedDict] = defaultdict(OrderedDict)
         self._locks: dict[str, threading.Lock] = {}
 
-    def once(self, stage: str, settings: Hashable, compute: Callable[[], Result]) -> Result:
+    def once[Result](self, stage: str, settings: Hashable, compute: Callable[[], Result]) -> Result:
         """`compute()`, which must follow from the data and `settings`. Only read the result."""
         with self._locks.setdefault(stage, threading.Lock()):
             results = self._results[stage]
@@ -38,7 +36,7 @@ class Stages:
                     results.popitem(last=False)
             return results[settings]
 
-    def planned(self, name: str, value: Result) -> tuple[Result, ...]:
+    def planned[Result](self, name: str, value: Result) -> tuple[Result, ...]:
         """`value` and the other numbers that a parameter will have, to be served all at once."""
         values = (setting.get(name) for setting in self._settings)
         numbers: set[Any] = {

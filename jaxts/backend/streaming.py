@@ -5,7 +5,7 @@ from concurrent.futures import Future, ThreadPoolExecutor, wait
 from contextlib import ExitStack
 from contextvars import copy_context
 from functools import cache
-from typing import Any, TypeVar
+from typing import Any
 
 import jax
 import joblib
@@ -17,9 +17,6 @@ from jaxts.backend.precision import HostOrDevice
 from jaxts.backend.programs import THREAD_SETTINGS
 from jaxts.backend.progress import progress
 from jaxts.backend.tuning import current_tuning
-
-Block = TypeVar("Block")
-Result = TypeVar("Result")
 
 
 def block_size(n_rows: int, row_elements: int, least: int = 128) -> int:
@@ -42,7 +39,7 @@ def row_blocks(n_rows: int, size: int) -> list[slice]:
     return [slice(start, min(start + size, n_rows)) for start in range(0, n_rows, size)]
 
 
-def map_rows(
+def map_rows[Result](
     kernel: Callable[[Any], Result],
     load: Callable[[slice], HostOrDevice],
     n_rows: int,
@@ -61,7 +58,7 @@ def map_rows(
     return join(run_blocks(run, row_blocks(n_rows, size), description))
 
 
-def run_blocks(
+def run_blocks[Block, Result](
     work: Callable[[Block], Result], blocks: Sequence[Block], description: str | None = None
 ) -> Iterator[Result]:
     """`work(block)` for each block in order, a few blocks ahead on several threads.
@@ -99,7 +96,7 @@ def run_blocks(
         wait([future for future in pending.values() if not future.cancel()])
 
 
-def join(blocks: Iterator[Result] | list[Result]) -> Result:
+def join[Result](blocks: Iterator[Result] | list[Result]) -> Result:
     """The results of blocks, end to end."""
     return jax.tree.map(lambda *leaves: np.concatenate(leaves), *blocks)
 

@@ -5,10 +5,7 @@ import gc
 import os
 import sys
 from contextlib import suppress
-from importlib import import_module
 from pathlib import Path
-from types import ModuleType
-from typing import Any
 
 MOST_CACHE_BYTES = 2**28
 
@@ -18,17 +15,16 @@ def hasten() -> None:
     # Searching the libraries' objects for cycles, as they load and at exit, would take a second.
     gc.set_threshold(200_000)
     atexit.register(gc.freeze)
-    # scikit-learn imports it, at a third of a command's time, though most commands never use it.
-    sys.modules.setdefault("scipy.stats", DeferredModule("scipy.stats"))
+    if hasattr(sys, "set_lazy_imports"):  # The Python of a GPU image may lack it.
+        sys.set_lazy_imports_filter(_may_wait)
+        sys.set_lazy_imports("all")
 
 
-class DeferredModule(ModuleType):
-    """Loads on first use. With `importlib.util.LazyLoader`, an `import` counts as a use."""
-
-    def __getattr__(self, name: str) -> Any:
-        if sys.modules.get(self.__name__) is self:
-            del sys.modules[self.__name__]
-        return getattr(import_module(self.__name__), name)
+def _may_wait(importer: str | None, imported: str, names: object = None) -> bool:
+    """Most of SciPy and scikit-learn is imported and never used, at half of a command's time."""
+    libraries = {"scipy", "sklearn"}
+    own, other = (str(name).partition(".")[0] for name in (importer, imported))
+    return other in libraries and own in {"jaxts", "sklearn"}
 
 
 def keep_compilations() -> None:

@@ -6,10 +6,10 @@ from typing import Any, NamedTuple
 import jax
 import jax.numpy as jnp
 import numpy as np
-import scipy
 from jax import lax
 from jax.scipy.special import xlogy
 from jaxtyping import Array, Bool, Float, Int
+from scipy.optimize import linear_sum_assignment
 
 from jaxts.backend.blocks import map_blocks
 from jaxts.backend.programs import program
@@ -66,7 +66,7 @@ def fit_ensemble(
     # The one step on the host: SciPy matches a hundred small tables in a millisecond.
     overlaps = np.asarray(standing.overlaps)
     aligned = np.array(
-        [scipy.optimize.linear_sum_assignment(each, maximize=True)[1] for each in overlaps],
+        [linear_sum_assignment(each, maximize=True)[1] for each in overlaps],
         np.int32,
     )
     return _elect(members, standing, aligned, weights, CASTING_SHARES[: 1 if published else None])

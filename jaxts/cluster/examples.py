@@ -4,8 +4,8 @@ from typing import Any, NamedTuple
 
 import jax.numpy as jnp
 import numpy as np
-import scipy
 from jaxtyping import Array
+from scipy.spatial.distance import cdist
 
 from jaxts.backend.padding import extend_rows, padded_size
 from jaxts.backend.precision import matmul
@@ -51,7 +51,7 @@ def among_landmarks(landmarks: Landmarks, classes: np.ndarray) -> tuple[Landmark
 def consistency(points: Representation, examples: Examples) -> float:
     """The share of the examples whose nearest other example is of their class."""
     shown = np.asarray(points.directions)[examples.positions]
-    distances = scipy.spatial.distance.cdist(shown, shown)
+    distances = cdist(shown, shown)
     np.fill_diagonal(distances, np.inf)
     return float(np.mean(examples.classes[distances.argmin(axis=1)] == examples.classes))
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterator
 from itertools import combinations_with_replacement, product
-from typing import NamedTuple, TypeVar
+from typing import NamedTuple
 
 import jax
 import numpy as np
@@ -18,8 +18,6 @@ from jaxts.distances.batch import Batch
 from jaxts.distances.blocking import LANES, length_difference, pairs_per_call, tile_shape
 from jaxts.distances.metric import Metric, Plan, live_blocks
 from jaxts.distances.soft_dtw import SoftDTW
-
-Result = TypeVar("Result")
 
 # Distances that a search for the nearest series holds at a time.
 SEARCH_ELEMENTS = 2**22
@@ -76,7 +74,7 @@ def paired_distances(metric: Metric, pairs: Pairing, description: str | None = N
     return distances
 
 
-def map_pairs(
+def map_pairs[Result](
     metric: Metric,
     kernel: str,
     pairs: Pairing,

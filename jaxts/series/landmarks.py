@@ -1,7 +1,7 @@
 """Choose the series that a model is fitted on, whatever their order, and load them."""
 
 from collections.abc import Callable
-from typing import Any, NamedTuple, TypeVar
+from typing import Any, NamedTuple
 
 import jax
 import jax.numpy as jnp
@@ -25,8 +25,6 @@ from jaxts.series.scaler import (
     shrunk,
     z_normalise,
 )
-
-Result = TypeVar("Result")
 
 N_LANDMARKS = 8000
 # Series that lend their steps to those with gaps, and those that they are chosen from.
@@ -80,7 +78,7 @@ class Landmarks(NamedTuple):
             donors = choose_donors(blocks[: -(-N_CANDIDATES // size)], weights)
         return self._replace(rows=rows, blocks=blocks, weights=weights, donors=donors)
 
-    def extend(self, results: Result, work: Callable[[np.ndarray], Result]) -> Result:
+    def extend[Result](self, results: Result, work: Callable[[np.ndarray], Result]) -> Result:
         """Results for every series: the landmarks' own, and `work(rows)` for the rest."""
         own = np.arange(len(self.series))
         sources = self.originals.copy()
