@@ -97,7 +97,7 @@ def report(jitted: Callable, *args: object, **kwargs: object) -> Report:
 
     args, kwargs = jax.tree.map(on_card, (args, kwargs))
     start = time.perf_counter()
-    compiled = jitted.lower(*args, **kwargs).compile({"xla_gpu_autotune_level": 0})
+    compiled = jitted.lower(*args, **kwargs).compile(programs.UNTUNED)
     seconds, text = time.perf_counter() - start, compiled.as_text()
     bodies = dict(re.findall(r"^(?:ENTRY )?%(\S+) \(.*?\n(.*?)^}", text, re.M | re.S))
     entry = re.findall(r"^ENTRY %(\S+)", text, re.M)[0]

@@ -27,6 +27,8 @@ PLACEMENT = (jax.default_device, use_tuning, use_mesh)
 THREAD_SETTINGS = (jax.enable_x64, *PLACEMENT)
 # For kernels that the host runs on several threads: a core each, and 512-bit vectors if any.
 ONE_CORE = {"xla_cpu_prefer_vector_width": 512, "xla_cpu_multi_thread_eigen": False}
+# Autotuning takes most of a GPU's compile time, and may pick other kernels in another process.
+UNTUNED = {"xla_gpu_autotune_level": 0, "xla_gpu_enable_triton_gemm": False}
 # These wait for XLA's CPU threads from inside one of them, so two at once can deadlock.
 BLOCKING = re.compile(r'stablehlo\.fft|@lapack_.*num_batch_dims = "[1-9]')
 
@@ -52,7 +54,8 @@ def program[Result](
         names, nested = list(signature.parameters), jax.jit(kernel, static_argnames=static)
 
         def build(fixed: tuple, given: dict[str, Any]) -> Callable:
-            on_cpu, mesh = jax.default_backend() == "cpu", use_mesh.value
+            backend, mesh = jax.default_backend(), use_mesh.value
+            options = {"cpu": ONE_CORE if one_core else None, "gpu": UNTUNED}
             found, structure = jax.tree.flatten_with_path(given)
             leaves = [leaf for _, leaf in found]
 
@@ -66,12 +69,13 @@ def program[Result](
                 of_leaves,
                 donate_argnums=[at for at, (path, _) in enumerate(found) if path[0].key in donate],
                 out_shardings=NamedSharding(mesh, WHOLE) if whole and mesh else None,
-                compiler_options=ONE_CORE if one_core and on_cpu else None,
+                compiler_options=options.get(backend),
             )
 
             def lower() -> Built:
                 lowered = runner.lower(*leaves)
-                return lowered, on_cpu and not one_core and bool(BLOCKING.search(lowered.as_text()))
+                shares_threads = backend == "cpu" and not one_core
+                return lowered, shares_threads and bool(BLOCKING.search(lowered.as_text()))
 
             folder = os.environ.get("JAXTS_CACHE_DIR")
             if folder and not any(setting.value for setting in PLACEMENT):

@@ -18,6 +18,9 @@ from jaxts.backend.programs import THREAD_SETTINGS
 from jaxts.backend.progress import progress
 from jaxts.backend.tuning import current_tuning
 
+# Blocks under way at once, each with its scratch memory.
+MOST_ON_A_CARD = 10
+
 
 def block_size(n_rows: int, row_elements: int, least: int = 128) -> int:
     """The padded size of the blocks in which to send `n_rows` rows to the device."""
@@ -106,7 +109,7 @@ def _blocks_ahead() -> int:
         # Devices that exchange results must all get their calls in the same order.
         return 0
     # Spare threads keep the cores busy while others wait for Python's lock.
-    return _cores() + 2 if current_tuning().cheap_loops else 3
+    return _cores() + 2 if current_tuning().cheap_loops else min(_cores() + 2, MOST_ON_A_CARD)
 
 
 _cores = cache(joblib.cpu_count)
