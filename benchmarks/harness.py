@@ -49,7 +49,8 @@ def describe_machine() -> str:
     card = "" if jax.default_backend() == "cpu" else f"{jax.devices()[0].device_kind}, "
     versions = {each.name.replace("_", "-"): each.version for each in distributions()}
     peers = (f"{name} {versions[name]}" for name in sorted(PEERS & versions.keys()))
-    return f"{card}{processor}, JAX {jax.__version__}. Peers: {', '.join(peers)}."
+    software = f"Python {platform.python_version()}, JAX {jax.__version__}"
+    return f"{card}{processor}, {software}. Peers: {', '.join(peers)}."
 
 
 def load_ucr(folder: Path, name: str) -> tuple[np.ndarray, np.ndarray]:
