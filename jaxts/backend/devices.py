@@ -82,8 +82,8 @@ def per_shard[Kernel: Callable](*inputs: Any, output: Any) -> Callable[[Kernel],
 def spread_rows(function: Callable[..., PyTree], rows: PyTree, *whole: PyTree) -> PyTree:
     """`function(rows, *whole)` by shards, for rows and results that every device holds.
 
-    `function` must treat each row on its own. Arrays that it indexes belong in `whole`: JAX 0.10
-    cannot index a closed-over sharded one.
+    `function` must treat each row on its own. Arrays that it indexes belong in `whole`,
+    so that each shard has its own copy.
     """
     if (mesh := use_mesh.value) is None:
         return function(rows, *whole)

@@ -27,7 +27,8 @@ PLACEMENT = (jax.default_device, use_tuning, use_mesh)
 THREAD_SETTINGS = (jax.enable_x64, *PLACEMENT)
 # For kernels that the host runs on several threads: a core each, and 512-bit vectors if any.
 ONE_CORE = {"xla_cpu_prefer_vector_width": 512, "xla_cpu_multi_thread_eigen": False}
-# Autotuning takes most of a GPU's compile time, and may pick other kernels in another process.
+# Autotuning adds to a GPU's compile time, and may pick other kernels in another process.
+# Without it, matrix products are left to cuBLAS.
 UNTUNED = {"xla_gpu_autotune_level": 0, "xla_gpu_enable_triton_gemm": False}
 # These wait for XLA's CPU threads from inside one of them, so two at once can deadlock.
 BLOCKING = re.compile(r'stablehlo\.fft|@lapack_.*num_batch_dims = "[1-9]')
