@@ -1,6 +1,5 @@
 """Block sizes and loop orders for each backend. They change speed and memory, never results."""
 
-from functools import cache
 from typing import NamedTuple
 
 import jax
@@ -42,9 +41,6 @@ class Tuning(NamedTuple):
     moved_rows: int
     """The most points that k-means moves between its clusters' sums at a time."""
 
-    mosaic: bool = False
-    """Whether to use the kernels in Mosaic GPU. They have run on one kind of card."""
-
 
 CPU = Tuning(
     block_elements=2**18,
@@ -72,7 +68,6 @@ ACCELERATOR = Tuning(
     risk_rows=2**18,
     moved_rows=2**14,
 )
-HOPPER = ACCELERATOR._replace(mosaic=True)
 
 # `with use_tuning(ACCELERATOR):` traces another backend's code. It is part of jit's cache key.
 use_tuning = jax.make_user_context(None)
@@ -80,15 +75,7 @@ use_tuning = jax.make_user_context(None)
 
 def current_tuning() -> Tuning:
     """The tuning for the default backend, unless `use_tuning` overrides it."""
-    return use_tuning.value or _default_tuning()
-
-
-@cache
-def _default_tuning() -> Tuning:
-    if jax.default_backend() == "cpu":
-        return CPU
-    cards = {getattr(device, "compute_capability", None) for device in jax.local_devices()}
-    return HOPPER if cards == {"9.0"} else ACCELERATOR
+    return use_tuning.value or (CPU if jax.default_backend() == "cpu" else ACCELERATOR)
 
 
 def block_rows(row_elements: int) -> int:

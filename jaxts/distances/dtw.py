@@ -1,7 +1,6 @@
 """Dynamic time warping (Sakoe and Chiba 1978)."""
 
 from dataclasses import dataclass
-from functools import reduce
 
 import jax.numpy as jnp
 from jaxtyping import Array, Float
@@ -18,11 +17,9 @@ class DTW(Warping):
     name = "dtw"
 
     def costs(self, x: Step, y: Step) -> Costs:
-        if len(x.value) > 16:
-            return Costs(cell=jnp.sum((x.value - y.value) ** 2, axis=0))
+        squares = (x.value - y.value) ** 2
         # The CPU fuses a sum into its loop only if it is written out.
-        squares = ((a - b) ** 2 for a, b in zip(x.value, y.value, strict=True))
-        return Costs(cell=reduce(jnp.add, squares))
+        return Costs(cell=sum(squares) if len(squares) <= 16 else squares.sum(axis=0))
 
     def from_total(self, total: Array) -> Array:
         return jnp.sqrt(total)

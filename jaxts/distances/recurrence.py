@@ -4,9 +4,9 @@ Cell (i, j) holds the least cost of aligning `x[: i + 1]` with `y[: j + 1]`. Bot
 of series, and return the last cell of each and a way to look up the move into any cell.
 """
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from functools import partial
-from typing import Any, NamedTuple, Protocol
+from typing import NamedTuple, Protocol
 
 import jax
 import jax.numpy as jnp
@@ -22,10 +22,10 @@ STRIP = 4
 
 
 class Step(NamedTuple):
-    """A series at some time steps. Each field is an array, or a list, with channels first."""
+    """A series at some time steps, channels first."""
 
-    value: Any
-    previous: Any
+    value: Float[Array, "channel *cells"]
+    previous: Float[Array, "channel *cells"]
 
 
 class Costs(NamedTuple):
@@ -56,16 +56,6 @@ class Pairs(NamedTuple):
 
 
 Moves = Callable[[Int[Array, " pair"], Int[Array, " pair"]], Int[Array, " pair"]]
-
-
-class Memory(NamedTuple):
-    """How `sweep_strips` reaches the series and the stored row. Steps out of range are clipped."""
-
-    x: Callable[[Array], Step]
-    y: Callable[[Array], Step]
-    read: Callable[[PyTree, Array], Array]
-    write: Callable[[PyTree, Array, Array, Array, list[Array]], PyTree]
-    """Takes what is stored, the strip, the column, its last total and its moves."""
 
 
 def lesser(a: Array, b: Array) -> Array:
@@ -101,67 +91,41 @@ def by_rows(rule: Rule, pairs: Pairs, with_moves: bool) -> tuple[Float[Array, " 
 def _strips(
     rule: Rule, with_moves: bool, x: Array, y: Array, n: Array, m: Array, band: PyTree
 ) -> tuple[Array, Array | None]:
-    def write(stored: tuple, strip: Array, j: Array, total: Array, moves: list[Array]) -> tuple:
-        row = lax.dynamic_update_index_in_dim(stored[0], total, j, 0, allow_negative_indices=False)
-        if not with_moves:
-            return row, None
-        packed = jnp.asarray(sum(move << 2 * h for h, move in enumerate(moves)), jnp.uint8)
-        at = strip, j, jnp.zeros_like(j)
-        return row, lax.dynamic_update_slice(stored[1], packed[None, None], at)
+    far = jnp.full(m.shape, _far(y), y.dtype)
+    n_columns = m.max()
+    below, above = (len(x), len(y)) if band is None else (side.max() for side in band)
 
-    memory = Memory(partial(_step, x), partial(_step, y), lambda kept, j: _at(kept[0], j), write)
-    row = jnp.full((len(y), len(m)), far(y), y.dtype)
-    moves = jnp.zeros((len(x) // STRIP, *row.shape), jnp.uint8) if with_moves else None
-    extent = extent_of(n, m, band)
-    return sweep_strips(rule, STRIP, memory, (row, moves), row[0], n, band, extent)
-
-
-def extent_of(n: Array, m: Array, band: PyTree) -> tuple[Array, Array, Array, Array]:
-    """The rows and the columns that any pair has, and the most diagonals below and above."""
-    below, above = (n, m) if band is None else band
-    return n.max(), m.max(), below.max(), above.max()
-
-
-def sweep_strips(
-    rule: Rule,
-    height: int,
-    memory: Memory,
-    stored: PyTree,
-    unreached: Float[Array, " pair"],
-    n: Array,
-    band: PyTree,
-    extent: Sequence[Array],
-) -> PyTree:
-    """Carry a row of totals, at first all `unreached`, down the table `height` rows at a time."""
-    n_rows, n_columns, below, above = extent
-
-    def strip(index: Array, stored: PyTree) -> PyTree:
-        top = index * height
-        xs = [memory.x(top + h) for h in range(height)]
-        first, stop = jnp.maximum(top - below, 0), jnp.minimum(top + height + above, n_columns)
+    def strip(index: Array, state: tuple) -> tuple:
+        row, moves = state
+        top = index * STRIP
+        xs = [_step(x, top + h) for h in range(STRIP)]
+        first, stop = jnp.maximum(top - below, 0), jnp.minimum(top + STRIP + above, n_columns)
 
         def column(j: Array, state: tuple) -> tuple:
-            stored, corner, over, lefts = state
-            y, up, totals, moves = memory.y(j), over, [], []
+            row, moves, corner, over, lefts = state
+            up, totals, packed = over, [], jnp.int32(0)
             for h, left in enumerate(lefts):
-                total, move = cell(rule, xs[h], y, corner, up, left)
+                total, move = cell(rule, xs[h], _step(y, j), corner, up, left)
                 total = _within(band, j - top - h, total)
                 # Rows past the end of x hand the last row on.
                 corner, up = left, jnp.where(top + h < n, total, up)
                 totals.append(up)
-                moves.append(move)
-            stored = memory.write(stored, index, j, up, moves)
+                packed += move << 2 * h
+            row = lax.dynamic_update_index_in_dim(row, up, j, 0, allow_negative_indices=False)
+            if with_moves:
+                moves = lax.dynamic_update_slice(
+                    moves, packed.astype(moves.dtype)[None, None], (index, j, jnp.zeros_like(j))
+                )
             # Read after the write: the other way round, older XLA copies the row at every step.
-            return stored, over, memory.read(stored, j + 1), totals
+            return row, moves, over, _at(row, j + 1), totals
 
-        # Mosaic does not broadcast a condition.
-        tops, firsts = (jnp.broadcast_to(each, unreached.shape) for each in (top, first))
-        corner = jnp.where(tops == 0, 0, unreached)
-        corner = jnp.where(firsts > 0, memory.read(stored, first - 1), corner)
-        start = stored, corner, memory.read(stored, first), [unreached] * height
-        return lax.fori_loop(first, stop, column, start)[0]
+        corner = jnp.where(first > 0, _at(row, first - 1), jnp.where(top == 0, 0, far))
+        start = row, moves, corner, _at(row, first), [far] * STRIP
+        return lax.fori_loop(first, stop, column, start)[:2]
 
-    return lax.fori_loop(jnp.int32(0), (n_rows + height - 1) // height, strip, stored)
+    row = jnp.full((len(y), len(m)), _far(y), y.dtype)
+    moves = jnp.zeros((len(x) // STRIP, *row.shape), jnp.uint8) if with_moves else None
+    return lax.fori_loop(jnp.int32(0), -(-n.max() // STRIP), strip, (row, moves))
 
 
 def by_diagonals(
@@ -172,7 +136,7 @@ def by_diagonals(
     Only cells with `|i - j| <= reach` are visited, so the band must lie within that.
     """
     n_pairs, n_rows, n_columns = len(pairs.m), pairs.x.shape[1], pairs.y.shape[1]
-    width, unreached = min(n_rows, reach + 1), far(pairs.y)
+    width, far = min(n_rows, reach + 1), _far(pairs.y)
     x, y = (_with_previous(values.transpose(2, 0, 1)) for values in (pairs.x, pairs.y))
     backwards = Step(*(jnp.pad(part[..., ::-1], ((0, 0), (0, 0), (n_rows, n_rows))) for part in y))
     band = pairs.band and tuple(side[:, None] for side in pairs.band)
@@ -197,13 +161,13 @@ def by_diagonals(
             part(old, shift + 1),
         )
         i = top + jnp.arange(width, dtype=jnp.int32)[None]
-        total = _within(band, diagonal - 2 * i, jnp.where(i <= diagonal, total, unreached))
+        total = _within(band, diagonal - 2 * i, jnp.where(i <= diagonal, total, far))
         # A pair that has reached its last cell keeps it.
         total = jnp.where(diagonal <= last[:, None], total, old[:, 1:-1])
         new = lax.dynamic_update_slice(older, total, (0, 1))
         return (old, new), move.astype(jnp.uint8) if with_moves else None
 
-    border = jnp.full((n_pairs, width + 2), unreached, pairs.y.dtype)
+    border = jnp.full((n_pairs, width + 2), far, pairs.y.dtype)
     diagonals = jnp.arange(n_rows + n_columns - 1, dtype=jnp.int32)
     # In twos, the buffers take turns without a copy. A gradient keeps only the totals.
     step = jax.checkpoint(advance, prevent_cse=False)
@@ -237,7 +201,7 @@ def _as_one_kernel(function: Callable, *arguments: PyTree) -> PyTree:
     return set_xla_metadata(results, xla_cpu_small_call="true", inlineable="false")
 
 
-def far(like: Array) -> np.floating:
+def _far(like: Array) -> np.floating:
     """The total of a cell that no path reaches. Infinity would put NaN in gradients."""
     return np.finfo(like.dtype).max / 8
 
@@ -245,7 +209,7 @@ def far(like: Array) -> np.floating:
 def _within(band: PyTree, offset: Array, total: Array) -> Array:
     if band is None:
         return total
-    return jnp.where((-band[0] <= offset) & (offset <= band[1]), total, far(total))
+    return jnp.where((-band[0] <= offset) & (offset <= band[1]), total, _far(total))
 
 
 def _at(values: Array, index: Array) -> Array:

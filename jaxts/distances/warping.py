@@ -21,7 +21,6 @@ from jaxts.distances.recurrence import (
     lesser,
     trace_back,
 )
-from jaxts.distances.registers import THREADS, in_registers
 
 
 @dataclass(frozen=True)
@@ -66,16 +65,7 @@ class Warping(Metric):
         return self.distances(lone(x), lone(y), self.plan(False, abs(len(x) - len(y))))[0]
 
     def distances(self, x: Batch, y: Batch, plan: Plan) -> Float[Array, " pair"]:
-        pairs = self._pairs(x, y, plan)
-        if _suits_registers(x, y, y.size):
-            return self.from_total(in_registers(self, pairs))
-        return self.from_total(self._solve(pairs, plan, False)[0])
-
-    def table(self, x: Batch, y: Batch, plan: Plan) -> Float[Array, "x y"]:
-        if not _suits_registers(x, y, x.size * y.size):
-            return super().table(x, y, plan)
-        rows, columns = jnp.indices((x.size, y.size)).reshape(2, -1)
-        return self.distances(x.take(rows), y.take(columns), plan).reshape(x.size, y.size)
+        return self.from_total(self._solve(self._pairs(x, y, plan), plan, False)[0])
 
     def paths(self, x: Batch, y: Batch, plan: Plan) -> tuple[Array, tuple[Array, Array, Array]]:
         """Each pair's distance, and its path as `trace_back` gives it."""
@@ -111,13 +101,6 @@ class Warping(Metric):
             return by_rows(self, pairs, with_moves)
         radius = int(self.radius(max(pairs.x.shape[1], pairs.y.shape[1])))
         return by_diagonals(self, pairs, with_moves, radius + plan.slack)
-
-
-def _suits_registers(x: Batch, y: Batch, n_pairs: int) -> bool:
-    """Fewer pairs would leave most of the card idle, where an antidiagonal has work for it."""
-    is_plain = y.values.shape[2] == 1 and y.values.dtype == np.float32
-    is_tried = current_tuning().mosaic and jax.sharding.get_abstract_mesh().empty
-    return is_tried and is_plain and n_pairs >= max(x.width, y.width, THREADS)
 
 
 def _sum_by_step(terms: Array, steps: Array, n_steps: int) -> Array:

@@ -37,15 +37,6 @@ def test_unequal_lengths_and_channels(rng, tuning, metric, settings):
     assert (found == found.T).all()
 
 
-@pytest.mark.parametrize(("metric", "settings"), [*SETTINGS[:4], ("msm", {"window": 0})])
-def test_many_pairs_of_one_channel(rng, metric, settings):
-    """Enough of them for the kernel in registers, on a card that has it."""
-    X, Y = (ragged(rng, rng.integers(14, 41, count)) for count in (12, 20))
-    expected = oracle.matrix(metric, X, Y, **settings)
-    found = pairwise_distances(X, Y, metric, **settings)
-    np.testing.assert_allclose(found, expected, rtol=1e-5, atol=1e-5)
-
-
 @pytest.mark.parametrize("window", [0, 3])
 def test_a_narrow_band_on_series_of_two_widths(rng, tuning, window):
     X, Y = ragged(rng, [70, 70]), ragged(rng, [70] if window == 0 else [50, 61])
