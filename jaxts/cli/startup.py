@@ -21,7 +21,7 @@ def hasten() -> None:
 
 
 def _may_wait(importer: str | None, imported: str, names: object = None) -> bool:
-    """Most of SciPy and scikit-learn is imported and never used, at half of a command's time."""
+    """A command never uses most of SciPy and scikit-learn, which are slow to import."""
     libraries = {"scipy", "sklearn"}
     own, other = (str(name).partition(".")[0] for name in (importer, imported))
     return other in libraries and own in {"jaxts", "sklearn"}
